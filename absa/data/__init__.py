@@ -1,0 +1,1 @@
+"""The Review and Aspect records, and one reader for each format."""

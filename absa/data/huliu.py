@@ -1,0 +1,51 @@
+"""Hu and Liu's product reviews: `feature[+2], other[-1][u]##sentence`, a line each."""
+
+import re
+import zipfile
+from io import BytesIO
+from pathlib import Path
+
+from absa.data.records import CONFLICT, Aspect, Review, make_review
+from kgembed import InputError, textfiles
+
+# The files also have "[+]" without a strength, and braces for brackets. "[2]" has no sign, so no polarity.
+TAG = re.compile(r"([^,\[\]{}]{1,80})(?:\[[a-z]+\])*[\[{]([+-])\d?[\]}]?")
+_LARGEST_ARCHIVE = 1 << 30
+
+
+def read(file: textfiles.TextFile) -> list[Review]:
+    reviews = []
+    for number, line in enumerate(textfiles.split_lines(file.text()), start=1):
+        tags, separator, sentence = line.partition("##")
+        if not separator or not sentence.strip():  # a header, a title, or one of a dozen mistyped lines
+            continue
+        polarities: dict[str, str] = {}
+        for feature, sign in TAG.findall(tags):
+            polarity = "positive" if sign == "+" else "negative"
+            if feature.strip() and polarities.setdefault(feature.strip(), polarity) != polarity:
+                polarities[feature.strip()] = CONFLICT
+        aspects = [Aspect(feature, polarity=polarity) for feature, polarity in polarities.items()]
+        extra = {"product": Path(file.name).stem, "exhaustive": False}
+        reviews.append(make_review(sentence.strip(), aspects, extra, f"{file.name}:{number}"))
+    return reviews
+
+
+def read_archive(file: textfiles.TextFile) -> list[Review]:
+    """One of the zip files in which NLTK publishes them."""
+    fix = "Only Hu and Liu's archives are read as they are: unpack others, and save a spreadsheet as CSV."
+    try:
+        with zipfile.ZipFile(BytesIO(file.content)) as archive:
+            members = [
+                item for item in archive.infolist() if re.search(r"(?i)(?<!readme)\.txt$", item.filename)
+            ]
+            if sum(item.file_size for item in members) > _LARGEST_ARCHIVE:
+                raise InputError(f"{file.name}: it unpacks to over 1 GiB. {fix}")
+            files = [
+                textfiles.TextFile(f"{file.name}/{item.filename}", archive.read(item)) for item in members
+            ]
+    except (zipfile.BadZipFile, RuntimeError) as error:
+        raise InputError(f"{file.name}: this zip file cannot be read ({error}). {fix}") from error
+    reviews = [review for member in sorted(files, key=lambda member: member.name) for review in read(member)]
+    if not reviews:
+        raise InputError(f"{file.name}: it is a zip file. {fix}")
+    return reviews

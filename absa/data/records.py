@@ -1,0 +1,152 @@
+"""The Review and Aspect records, and the checks that every reader's output passes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kgembed import InputError
+
+LABELS = ("positive", "neutral", "negative")  # in the order of the model's outputs
+CONFLICT = "conflict"
+_SPELLINGS = {spelling: label for label in (*LABELS, CONFLICT) for spelling in (label, label[:3])}
+# Hence no bare 0 and 1: without a -1 beside them, 0 is as often negative as neutral.
+SIGNED_LABELS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Aspect:
+    term: str
+    start: int | None = None  # None where the text lacks the term
+    end: int | None = None
+    polarity: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    place: str = field(default="", compare=False)  # where it has a line of its own
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
+    @property
+    def is_example(self) -> bool:
+        """Whether a polarity model can learn from it, or be scored on it."""
+        return self.span is not None and self.polarity in LABELS
+
+    def to_record(self) -> Record:
+        return {
+            "term": self.term,
+            "start": self.start,
+            "end": self.end,
+            "polarity": self.polarity,
+            **self.extra,
+        }
+
+
+@dataclass(frozen=True)
+class Review:
+    text: str
+    aspects: tuple[Aspect, ...] | None  # None: nobody has looked for them
+    extra: Mapping[str, Any] = field(default_factory=dict)  # the id, `exhaustive`, and the user's own fields
+    place: str = field(default="", compare=False)  # file and line, for messages
+
+    def to_record(self) -> Record:
+        record = ({"id": self.extra["id"]} if "id" in self.extra else {}) | {"text": self.text}
+        if self.aspects is not None:
+            record["aspects"] = [aspect.to_record() for aspect in self.aspects]
+        return record | dict(self.extra)
+
+
+def sentence_key(text: str) -> str:
+    """What two copies of a sentence share, whatever their case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def _occurrences(text: str, term: str) -> list[tuple[int, int]]:
+    """Where the term stands as whole words: as given, else in any case, else with a plural ending."""
+    words = r"\s+".join(map(re.escape, term.split()))
+    before = r"(?<![^\W_])" if term.strip()[0].isalnum() else ""
+    after = r"(?![^\W_])" if term.strip()[-1].isalnum() else ""
+    for ending, flags in ((after, re.NOFLAG), (after, re.IGNORECASE), (f"(?=e?s{after})", re.IGNORECASE)):
+        if found := [match.span() for match in re.finditer(before + words + ending, text, flags)]:
+            return found
+    return []
+
+
+def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str, Any], place: str) -> Review:
+    """A review with its offsets checked, or found where none were given, and its labels spelt our way."""
+    if aspects is None:
+        return Review(text, None, extra, place)
+    checked = []
+    mentions: Counter[str] = Counter()
+    for aspect in aspects:
+        if not aspect.term.strip():
+            raise InputError(f"{place}: an aspect's term is empty. Give the words, or leave the aspect out.")
+        if aspect.start is None and aspect.end is None:
+            if found := _occurrences(text, aspect.term):
+                # A term listed twice means its first occurrence, then its second.
+                start, end = found[min(mentions[aspect.term], len(found) - 1)]
+                mentions[aspect.term] += 1
+                aspect = replace(aspect, term=text[start:end], start=start, end=end)
+        else:
+            start = aspect.start if aspect.start is not None else (aspect.end or 0) - len(aspect.term)
+            end = aspect.end if aspect.end is not None else start + len(aspect.term)
+            if not 0 <= start < end <= len(text) or text[start:end] != aspect.term:
+                raise InputError(
+                    f"{aspect.place or place}: the text from {start} to {end} is {text[start:end][:60]!r}, "
+                    f"not {aspect.term!r}. Count characters from 0, end excluded, or leave the offsets out."
+                )
+            aspect = replace(aspect, start=start, end=end)
+        label = (aspect.polarity or "").strip()
+        checked.append(replace(aspect, polarity=_SPELLINGS.get(label.lower(), label or None)))
+    return Review(text, tuple(checked), extra, place)
+
+
+def from_record(record: object, place: str) -> Review:
+    """Check a record, or a bare text, as it came from JSON or from a caller."""
+    if isinstance(record, str):
+        return Review(record, None, {}, place)
+    if not isinstance(record, Mapping) or not isinstance(record.get("text"), str):
+        raise InputError(
+            f'{place}: expected an object with a "text" string, such as {{"text": "Great food."}}.'
+        )
+    given = record.get("aspects")
+    if not isinstance(given, list | tuple | None):
+        raise InputError(f'{place}: "aspects" must be a list, such as [{{"term": "food"}}].')
+    aspects = None if given is None else [_aspect_from_record(item, place) for item in given]
+    return make_review(record["text"], aspects, _without(record, "text", "aspects"), place)
+
+
+def _aspect_from_record(item: object, place: str) -> Aspect:
+    if isinstance(item, str):
+        return Aspect(item)
+    if not isinstance(item, Mapping) or not isinstance(item.get("term"), str):
+        raise InputError(f'{place}: each aspect needs a "term" string, such as {{"term": "food"}}.')
+    start, end, polarity = item.get("start"), item.get("end"), item.get("polarity")
+    if not all(offset is None or type(offset) is int for offset in (start, end)):
+        raise InputError(f'{place}: "start" and "end" must be whole numbers, or be left out.')
+    extra = _without(item, "term", "start", "end", "polarity")
+    return Aspect(item["term"], start, end, None if polarity is None else str(polarity), extra)
+
+
+def _without(record: Mapping[str, Any], *names: str) -> Record:
+    return {name: value for name, value in record.items() if name not in names}
+
+
+def require_labels(reviews: Iterable[Review], allow_missing: bool = False) -> None:
+    """Stop at labels that we do not know, naming their rows, before any work is done."""
+    faults = [
+        f"{aspect.place or review.place} ({repr(aspect.polarity) if aspect.polarity else 'empty'})"
+        for review in reviews
+        for aspect in review.aspects or ()
+        if aspect.polarity not in (*LABELS, CONFLICT)
+        and (aspect.polarity or (aspect.span and not allow_missing))
+    ]
+    if faults:
+        more = f" and {len(faults) - 10} more" if len(faults) > 10 else ""
+        raise InputError(
+            f"Unusable polarity at {', '.join(faults[:10])}{more}. "
+            f"The allowed labels are {', '.join(LABELS)} and {CONFLICT}."
+        )

@@ -1,0 +1,77 @@
+"""SemEval 2014, 2015 and 2016 XML, and MAMS, which has the 2014 layout."""
+
+from dataclasses import replace
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from absa.data.records import CONFLICT, Aspect, Record, Review, make_review
+from kgembed import InputError, textfiles
+
+
+def read(file: textfiles.TextFile) -> list[Review]:
+    root, lines = _parse(file)
+    sentences = list(root.iter("sentence"))
+    if not sentences:
+        raise InputError(f"{file.name}: it has no <sentence> elements. Give a SemEval or MAMS file.")
+    return [_review(sentence, file.name, lines) for sentence in sentences]
+
+
+def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
+    """The tree, and each element's line, which ElementTree's own parser does not keep."""
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    lines: dict[Element, int] = {}
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        lines[builder.start(tag, attributes)] = parser.CurrentLineNumber
+
+    def refuse_entity(name: str, *_: object) -> None:
+        raise InputError(
+            f"{file.name}:{parser.CurrentLineNumber}: XML entities are not expanded. Write {name} out."
+        )
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    try:
+        parser.Parse(file.content, True)
+    except expat.ExpatError as error:
+        fault = expat.errors.messages[error.code]
+        raise InputError(
+            f"{file.name}:{error.lineno}: broken XML ({fault}). Mend it, or fetch it again."
+        ) from error
+    return builder.close(), lines
+
+
+def _review(sentence: Element, name: str, lines: dict[Element, int]) -> Review:
+    place = f"{name}:{lines[sentence]}"
+    text = sentence.findtext("text")
+    if text is None:
+        raise InputError(f"{place}: this <sentence> has no <text>. Add it, or remove the sentence.")
+
+    # 2015 and 2016 list a span once for each of its categories, and opinions without a span as NULL.
+    aspects: dict[object, Aspect] = {}
+    for element in (*sentence.iter("aspectTerm"), *sentence.iter("Opinion")):
+        if element.tag == "Opinion" and element.get("target", "NULL") == "NULL":
+            continue
+        aspect = _aspect(element, f"{name}:{lines[element]}")
+        first = aspects.setdefault(aspect.span or element, aspect)
+        if first.polarity != aspect.polarity:
+            aspects[aspect.span] = replace(first, polarity=CONFLICT)
+
+    extra: Record = {"id": sentence.get("id")} if "id" in sentence.attrib else {}
+    if sentence.get("OutOfScope", "").lower() == "true":  # its aspects were not marked
+        extra["exhaustive"] = False
+    return make_review(text, aspects.values(), extra, place)
+
+
+def _aspect(element: Element, place: str) -> Aspect:
+    try:
+        start, end = (
+            int(element.attrib[side]) if side in element.attrib else None for side in ("from", "to")
+        )
+    except ValueError as error:
+        raise InputError(f'{place}: "from" and "to" must be whole numbers, or be left out.') from error
+    return Aspect(
+        element.get("term") or element.get("target", ""), start, end, element.get("polarity"), place=place
+    )

@@ -1,0 +1,28 @@
+"""The baseline: the maximum over the aspect's tokens, and one linear layer."""
+
+import torch
+from torch import Tensor, nn
+
+from absa.data.records import LABELS
+from absa.features.batches import Batch
+from absa.models.layers import BiLSTM, masked_max, span_mask
+from absa.settings import Settings
+
+
+class Plain(nn.Module):
+    def __init__(self, settings: Settings, width: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(settings.dropout)
+        self.lstm = BiLSTM(width) if settings.bilstm else None  # GloVe alone would see no context
+        self.linear = nn.Linear(2 * width if settings.bilstm else width, len(LABELS))
+
+    def forward(self, batch: Batch, tokens: Tensor, aspect_tokens: Tensor | None) -> Tensor:
+        tokens = self.dropout(tokens)
+        if self.lstm:
+            tokens = self.lstm(tokens, batch.sentences.is_token)
+        sides = torch.arange(2, device=tokens.device)
+        # [A, 2]: the first token of the first word, and the last token of the last
+        token_spans = batch.sentences.of_words[batch.sentence_of[:, None], batch.spans, sides]
+        return self.linear(
+            masked_max(tokens.index_select(0, batch.sentence_of), span_mask(token_spans, tokens.size(1)))
+        )

@@ -1,0 +1,45 @@
+"""Knowledge graph in, vectors out."""
+
+from typing import TYPE_CHECKING
+
+from kgembed import lazy
+from kgembed.errors import InputError
+
+if TYPE_CHECKING:
+    from kgembed import console, devices, errors, resources, store, textfiles
+    from kgembed.evaluation import evaluate
+    from kgembed.extraction import extract_triples, extract_wordnet
+    from kgembed.training import train
+    from kgembed.vectors import Vectors, WordTable, load
+else:
+    __getattr__ = lazy.exports(
+        __name__,
+        {
+            "evaluate": "evaluation",
+            "extract_triples": "extraction",
+            "extract_wordnet": "extraction",
+            "train": "training",
+            "Vectors": "vectors",
+            "WordTable": "vectors",
+            "load": "vectors",
+        },
+    )
+
+# The modules in this list are the plumbing that absa shares.
+__all__ = [
+    "InputError",
+    "Vectors",
+    "WordTable",
+    "console",
+    "devices",
+    "errors",
+    "evaluate",
+    "extract_triples",
+    "extract_wordnet",
+    "lazy",
+    "load",
+    "resources",
+    "store",
+    "textfiles",
+    "train",
+]

@@ -1,0 +1,123 @@
+"""The `kgembed` command. Each subcommand parses, calls the library and prints."""
+
+import logging
+from typing import Any
+
+import click
+
+import kgembed
+from kgembed import console
+
+log = logging.getLogger(__name__)
+
+
+@click.group(cls=console.Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kgembed-absa")
+def cli() -> None:
+    """Turn WordNet or any triples into TransE, DistMult, ComplEx or ANALOGY vectors.
+
+    Where an artifact is expected, - reads its path from standard input:
+
+    \b
+      kgembed extract wordnet | kgembed train - --model distmult | kgembed evaluate -
+    """
+
+
+@cli.command()
+def setup() -> None:
+    """Install WordNet, if it is missing."""
+    from kgembed import resources
+
+    resources.install([resources.WORDNET])
+
+
+@cli.group()
+def extract() -> None:
+    """Store a graph, and print the artifact's path."""
+
+
+@extract.command()
+@console.output_options
+def wordnet(**options: Any) -> None:
+    """All of WordNet: synsets, words, relations and glosses."""
+    click.echo(kgembed.extract_wordnet(**options))
+
+
+@extract.command()
+@click.argument("path", metavar="FILE_OR_DIR")
+@console.output_options
+def triples(path: str, **options: Any) -> None:
+    """Any other graph.
+
+    Give a file of head, relation, tail rows (- for standard input), or a folder with train, valid and
+    test files.
+    """
+    click.echo(kgembed.extract_triples(path, **options))
+
+
+@cli.command()
+@click.argument("graph", required=False)
+@click.option("--model", default="distmult", show_default=True, help="transe, distmult, complex or analogy.")
+@click.option("--preset", help="quick or best.  [default: quick on a CPU, best on a GPU]")
+@click.option("--dim", type=int, help="Real numbers per vector.")
+@click.option("--epochs", type=int, help="The most passes over the triples.")
+@click.option("--batch-size", type=int, help="Triples a step, each asked in both directions.")
+@click.option("--negatives", type=int, help="Entities drawn for each batch, besides its own; 0 for all.")
+@click.option("--learning-rate", type=float, help="Adagrad's rate.")
+@click.option("--regularization", type=float, help="Weight of the N3 penalty.")
+@click.option("--norm", default=2, show_default=True, help="TransE's distance: 1, or the faster 2.")
+@console.seed_option
+@console.device_option
+@console.output_options
+def train(graph: str | None, **options: Any) -> None:
+    """Train vectors, and print the artifact's path.
+
+    GRAPH is an artifact, a triples file, a folder with train, valid and test files, or the word
+    wordnet. Left out, it is the path that is piped in, else WordNet. Settings that you leave out
+    follow from the preset and the graph.
+    """
+    if graph is None:
+        graph = "-" if console.is_piped() else "wordnet"
+        log.info("No GRAPH given: using %s.", "the path on standard input" if graph == "-" else "WordNet")
+    click.echo(kgembed.train(console.artifact_path(graph), **options))
+
+
+@cli.command()
+@click.argument("kge")
+@click.option("--split", default="test", show_default=True, help="valid or test.")
+@console.device_option
+@console.json_option
+def evaluate(kge: str, as_json: bool, **options: Any) -> None:
+    """Print filtered MRR and Hits@k, over heads and tails."""
+    console.print_scores(kgembed.evaluate(console.artifact_path(kge), **options), as_json)
+
+
+@cli.command("list")
+@console.json_option
+def list_artifacts(as_json: bool) -> None:
+    """List the graphs, vectors and models in the store."""
+    from kgembed import store
+
+    artifacts = store.list_artifacts()
+    if as_json:
+        console.print_json([{"path": str(artifact.path), **artifact.manifest} for artifact in artifacts])
+    elif not artifacts:
+        log.info("There are no artifacts in %s.", store.root())
+    else:
+        rows: list[list[object]] = [["path", "created", "size", "validation"]]
+        for artifact in artifacts:
+            size = sum(file.stat().st_size for file in artifact.path.iterdir())
+            scores = list(artifact.manifest["metrics"].get("valid", {}).items())
+            headline = "{} {:.4f}".format(*scores[0]) if scores else ""
+            rows.append([artifact.path, artifact.manifest["created"], f"{size / 1e6:.1f} MB", headline])
+        console.print_table(rows)
+
+
+@cli.command()
+@click.argument("artifact")
+@click.option("--json", is_flag=True, expose_value=False, help="The manifest is JSON in any case.")
+def show(artifact: str) -> None:
+    """Print an artifact's manifest."""
+    from kgembed import store
+
+    console.print_json(store.open_artifact(console.artifact_path(artifact)).manifest)

@@ -1,0 +1,94 @@
+"""What the two commands share: results on standard output, all else on standard error."""
+
+import errno
+import json
+import logging
+import os
+import stat
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kgembed.errors import InputError
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
+seed_option = click.option("--seed", default=14, show_default=True, help="Seed of every random choice.")
+
+
+def output_options(command: Callable[..., None]) -> Callable[..., None]:
+    out = click.option(
+        "--out", type=click.Path(path_type=Path), help="Folder to create.  [default: in the store]"
+    )
+    force = click.option("--force", is_flag=True, help="Build again, replacing the artifact that is there.")
+    return out(force(command))
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+_HANDLER = _StandardError()
+
+
+class Commands(click.Group):
+    """A command group that shows progress messages, and turns known faults into one message."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for package in ("kgembed", "absa"):
+            logging.getLogger(package).setLevel(logging.INFO)
+            logging.getLogger(package).addHandler(_HANDLER)
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno in (None, errno.EPIPE):  # click ends quietly when the reader has gone
+                raise
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror}.") from error
+
+
+def is_piped() -> bool:
+    """Whether a pipe or a file, and not a terminal or the null device, feeds standard input."""
+    try:
+        return not stat.S_ISCHR(os.fstat(0).st_mode)
+    except OSError:
+        return False
+
+
+def artifact_path(argument: str) -> str:
+    """The argument itself or, for `-`, the path that an earlier command of the pipe prints."""
+    if argument != "-":
+        return argument
+    lines = [line for line in os.fsdecode(sys.stdin.buffer.read(8192)).splitlines() if line.strip()]
+    if not lines:
+        raise InputError(
+            "Standard input is empty, where an artifact's path was expected. "
+            "If an earlier command of the pipe failed, mend that one; otherwise give the path as an argument."
+        )
+    if len(lines) > 1:
+        raise InputError("Standard input has several lines, where one artifact's path was expected.")
+    return lines[0]
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_scores(scores: Mapping[str, object], as_json: bool) -> None:
+    if as_json:
+        print_json(scores)
+    else:
+        print_table(list(scores.items()))

@@ -1,0 +1,24 @@
+"""Choosing where torch runs."""
+
+import re
+from importlib.metadata import version
+
+from kgembed.errors import InputError
+
+
+def choose_device(requested: str = "auto") -> str:
+    """Resolve `auto` to CUDA where there is a GPU, and check a device that was named."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", requested):
+        raise InputError(f"Unknown device {requested!r}. Choose from: auto, cpu, cuda, cuda:N.")
+    # A repeated command only looks its artifact up, and should not wait for torch to import.
+    if requested == "cpu" or (requested == "auto" and version("torch").endswith("+cpu")):
+        return "cpu"
+
+    import torch
+
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if requested == "auto":
+        return "cuda" if gpus else "cpu"
+    if int(requested.partition(":")[2] or 0) >= gpus:
+        raise InputError(f"There is no device {requested}: torch sees {gpus} GPUs. Use --device cpu.")
+    return requested

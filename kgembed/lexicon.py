@@ -1,0 +1,49 @@
+"""From a word as people write it to the entry that a graph has for it."""
+
+from collections.abc import Iterator, Mapping
+
+# (ending, its replacement, the part of speech that inflects so). "e" comes before "", so that
+# "hated" is "hate" and not "hat".
+_INFLECTIONS = (
+    ("s", "", "nv"),
+    ("ies", "y", "nv"),
+    *((f"{stem}es", stem, "nv") for stem in ("s", "x", "z", "ch", "sh", "o")),
+    ("men", "man", "n"),
+    ("ied", "y", "v"),
+    ("ed", "e", "v"),
+    ("ed", "", "v"),
+    ("ing", "e", "v"),
+    ("ing", "", "v"),
+    ("er", "e", "a"),
+    ("er", "", "a"),
+    ("est", "e", "a"),
+    ("est", "", "a"),
+)
+# Shorter stems are accidents: "us" is not the plural of "u", nor "his" of "hi".
+_SHORTEST_STEM = 3
+# Where a graph gives no part of speech, comparatives are not undone: "corner" is not more "corn".
+_ASSUMED_POS = "nv"
+
+
+def normalise(word: str) -> str:
+    """The spelling under which graphs list words: lower case, single spaces, no underscores."""
+    return " ".join(word.lower().replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+
+
+def _lemmas(word: str) -> Iterator[tuple[str, str]]:
+    for ending, replacement, pos in _INFLECTIONS:
+        if word.endswith(ending) and not word.endswith("ss"):
+            lemma = word.removesuffix(ending) + replacement
+            if len(lemma.rpartition(" ")[2]) >= _SHORTEST_STEM:
+                yield lemma, pos
+
+
+def find_entry(word: str, entries: Mapping[str, str | None]) -> str | None:
+    """The entry for the word itself, else for its lemma. `entries` gives each one's parts of speech."""
+    word = normalise(word)
+    if word in entries:
+        return word
+    for lemma, pos in _lemmas(word):
+        if lemma in entries and set(pos) & set(entries[lemma] or _ASSUMED_POS):
+            return lemma
+    return None

@@ -1,0 +1,100 @@
+"""Language resources that pip does not install: NLTK corpora and spaCy pipelines."""
+
+import importlib
+import logging
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from kgembed.errors import InputError
+
+log = logging.getLogger(__name__)
+
+WORDNET = "wordnet"
+_LOCAL_FILES = ("corpora/{}", "corpora/{0}.zip/{0}/")  # NLTK's downloader leaves some corpora zipped
+
+
+def _find_corpus(name: str) -> Any:
+    import nltk
+
+    for pattern in _LOCAL_FILES:
+        try:
+            return nltk.data.find(pattern.format(name))
+        except LookupError:
+            continue
+    return None
+
+
+def read_corpus(name: str, files: Sequence[str], setup_command: str) -> dict[str, bytes]:
+    """Some files of an installed NLTK corpus."""
+    corpus = _find_corpus(name)
+    if corpus is None:
+        raise InputError(f"NLTK's corpus {name} is not installed. Install it with: {setup_command}")
+    contents = {}
+    for file in files:
+        with corpus.join(file).open() as stream:
+            contents[file] = stream.read()
+    return contents
+
+
+def install(corpora: Sequence[str], pipelines: Sequence[str] = ()) -> None:
+    """Fetch those that are missing: from conda-forge if micromamba is at hand, else from their makers."""
+    corpora = [name for name in corpora if _find_corpus(name) is None]
+    pipelines = [name for name in pipelines if find_spec(name) is None]
+    if corpora or pipelines:
+        log.info("Fetching %s. This takes a few minutes.", ", ".join([*corpora, *pipelines]))
+        fetch = _fetch_from_conda_forge if shutil.which("micromamba") else _fetch_from_makers
+        fetch(corpora, pipelines)
+        importlib.invalidate_caches()
+    log.info("The language resources are installed.")
+
+
+def _nltk_folder() -> Path:
+    """One of the places that NLTK searches: in the virtual environment, if there is one."""
+    return (Path(sys.prefix) if sys.prefix != sys.base_prefix else Path.home()) / "nltk_data"
+
+
+def _run(*command: str | Path) -> None:
+    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False).returncode:
+        raise InputError(f"`{' '.join(map(str, command))}` failed. Check the network, then set up again.")
+
+
+def _fetch_from_makers(corpora: Sequence[str], pipelines: Sequence[str]) -> None:
+    import nltk
+
+    for name in corpora:
+        if not nltk.download(name, download_dir=str(_nltk_folder()), quiet=True):
+            raise InputError(f"NLTK could not download {name}. Check the network, then set up again.")
+    for name in pipelines:
+        _run(sys.executable, "-m", "spacy", "download", name)
+
+
+def _fetch_from_conda_forge(corpora: Sequence[str], pipelines: Sequence[str]) -> None:
+    packages = [f"spacy-model-{name}=3.8" for name in pipelines] + (["nltk_data"] if corpora else [])
+    with tempfile.TemporaryDirectory() as scratch:
+        prefix = Path(scratch) / "resources"
+        _run("micromamba", "create", "-y", "-q", "--no-deps", "-p", prefix, "-c", "conda-forge", *packages)
+        for name in corpora:
+            _copy_folder(next(prefix.glob(f"**/nltk_data/corpora/{name}")), _nltk_folder() / "corpora")
+        for name in pipelines:
+            metadata = next(prefix.glob(f"**/{name}-*.dist-info"))
+            for folder in (metadata, metadata.with_name(name)):
+                _copy_folder(folder, Path(sysconfig.get_path("purelib")))
+
+
+def _copy_folder(source: Path, parent: Path) -> None:
+    """Copy whole or not at all. NLTK refuses hard-linked or group-writable files, as conda's are."""
+    parent.parent.mkdir(mode=0o755, exist_ok=True)
+    parent.mkdir(mode=0o755, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".") as scratch:
+        copy = Path(shutil.copytree(source, Path(scratch) / source.name))
+        for path in (copy, *copy.rglob("*")):
+            path.chmod(0o755 if path.is_dir() else 0o644)
+        shutil.rmtree(parent / source.name, ignore_errors=True)
+        copy.rename(parent / source.name)

@@ -1,0 +1,23 @@
+"""Where graphs come from: one reader for each origin."""
+
+from kgembed import store
+from kgembed.graph import Graph
+from kgembed.sources import triples, wordnet
+from kgembed.sources.source import Source
+
+
+def open_source(graph: store.PathLike) -> Source:
+    """What GRAPH names: WordNet, an artifact that carries a graph, or triples."""
+    if graph == "wordnet":
+        return wordnet.source()
+    if not store.is_artifact(graph):
+        return triples.source(graph)
+    artifact = store.open_artifact(graph, "graph", "kge")
+    manifest = artifact.manifest
+    return Source(
+        name=manifest["name"],
+        inputs=[store.Input(**item) for item in manifest["inputs"]],
+        read=lambda: Graph.load(artifact),
+        licences=manifest["licences"],
+        stored_fingerprint=manifest["fingerprint"],
+    )

@@ -1,0 +1,28 @@
+"""What every origin of a graph gives."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from kgembed.graph import Graph
+from kgembed.store import Input, Json, Plan
+
+
+@dataclass(frozen=True)
+class Source:
+    """Known by its content hashes before it is parsed, so that finished work is found at once."""
+
+    name: str
+    inputs: Sequence[Input]
+    read: Callable[[], Graph]
+    licences: Sequence[str] = ()
+    config: Json = field(default_factory=dict)
+    stored_fingerprint: str | None = None  # where it comes from an artifact
+
+    @property
+    def plan(self) -> Plan:
+        return Plan("graph", self.name, self.config, self.inputs, ["pyarrow"], self.licences)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same before and after extraction, so that either way of training finds the other's vectors."""
+        return self.stored_fingerprint or self.plan.fingerprint

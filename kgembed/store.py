@@ -1,0 +1,269 @@
+"""Artifacts: folders that appear whole or not at all, named by all that decides their content."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from kgembed.errors import InputError
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_MAKERS = {"graph": "kgembed extract", "kge": "kgembed train", "model": "absa fit"}
+_FIELDS = {
+    "kind": str,
+    "name": str,
+    "fingerprint": str,
+    "created": str,
+    "config": dict,
+    "inputs": list,
+    "metrics": dict,
+    "licences": list,
+    "files": dict,
+}
+
+Json = dict[str, Any]
+PathLike = str | os.PathLike[str]
+
+
+def root() -> Path:
+    return Path(os.environ.get("ARTIFACTS_DIR") or "artifacts")
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_json(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@cache
+def _hash_source(package: str) -> str:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return hash_json([hash_file(path) for path in sorted(Path(spec.origin).parent.rglob("*.py"))])
+
+
+@dataclass(frozen=True)
+class Input:
+    """Something that an artifact is made from. Its name informs the reader and decides nothing."""
+
+    role: str
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides an artifact, known before the work starts."""
+
+    kind: str
+    name: str
+    config: Json
+    inputs: Sequence[Input]
+    libraries: Sequence[str]
+    licences: Sequence[str] = ()
+    packages: Sequence[str] = ("kgembed",)
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        libraries = {library: version(library) for library in self.libraries}
+        return libraries | {f"{package} source": _hash_source(package) for package in self.packages}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        contents = [(item.role, item.sha256) for item in self.inputs]
+        return hash_json([self.kind, FORMAT_VERSION, self.config, contents, self.versions])
+
+    @property
+    def default_path(self) -> Path:
+        readable = re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-")[:80] or self.kind
+        return root() / self.kind / f"{readable}-{self.fingerprint[:6]}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the work found out: scores, and other facts such as sizes."""
+
+    metrics: Json = field(default_factory=dict)
+    summary: Json = field(default_factory=dict)
+    config: Json = field(default_factory=dict)  # settings that the plan left to follow from the inputs
+
+
+@dataclass(frozen=True)
+class Artifact:
+    path: Path
+    manifest: Json
+
+    @property
+    def config(self) -> Json:
+        return self.manifest["config"]
+
+    def file(self, name: str) -> Path:
+        """The path of one of the artifact's files, checked against its checksum."""
+        path = self.path / name
+        if not path.is_file():
+            fault = "is missing"
+        elif hash_file(path) != self.manifest["files"].get(name):
+            fault = "does not match its checksum"
+        else:
+            return path
+        maker = _MAKERS[self.manifest["kind"]]
+        raise InputError(f"{path} {fault}. Copy the artifact again, or repeat `{maker}` with --force.")
+
+    def as_input(self, role: str) -> Input:
+        return Input(role, self.path.resolve().name, hash_json([self.config, self.manifest["files"]]))
+
+
+def is_artifact(path: PathLike) -> bool:
+    return (Path(path) / MANIFEST).is_file()
+
+
+def open_artifact(path: PathLike, *kinds: str) -> Artifact:
+    """Read an artifact's manifest. If `kinds` are given, it must be one of them."""
+    folder = Path(path)
+    wanted = f"Give a path that `{_MAKERS[kinds[0]] if kinds else 'kgembed list'}` printed."
+    if not is_artifact(folder):
+        fault = f"is not an artifact: it has no {MANIFEST}" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {fault}. {wanted}")
+    manifest = _read_manifest(folder / MANIFEST)
+    if kinds and manifest["kind"] not in kinds:
+        raise InputError(f"{folder} is a {manifest['kind']} artifact, not a {kinds[0]}. {wanted}")
+    return Artifact(folder, manifest)
+
+
+def _read_manifest(path: Path) -> Json:
+    damaged = InputError(f"{path} is damaged. Copy the artifact again, or delete its folder and rebuild it.")
+    try:
+        manifest = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise damaged from error
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format_version"), int):
+        raise damaged
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {manifest['format_version']}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade kgembed and absa."
+        )
+    if not all(isinstance(manifest.get(name), kind) for name, kind in _FIELDS.items()):
+        raise damaged
+    if manifest["kind"] not in _MAKERS or any(Path(name).name != name for name in manifest["files"]):
+        raise damaged
+    return manifest
+
+
+def list_artifacts() -> list[Artifact]:
+    """The artifacts in the store, oldest first within each kind."""
+    artifacts = []
+    for kind in _MAKERS:
+        found = []
+        for folder in sorted((root() / kind).glob("[!.]*/")):
+            try:
+                found.append(open_artifact(folder))
+            except InputError as error:
+                log.warning("%s", error)
+        artifacts += sorted(found, key=lambda artifact: artifact.manifest["created"])
+    return artifacts
+
+
+def build(
+    plan: Plan, work: Callable[[Path], Outcome], out: PathLike | None = None, force: bool = False
+) -> Path:
+    """Return the plan's artifact. Unless it is stored already, `work` fills an empty folder for it."""
+    path = plan.default_path if out is None else Path(out)
+    if _is_finished(plan, path, force):
+        return path
+    destination = path.resolve()
+    with _workspace(destination) as workspace:
+        if _is_finished(plan, path, force):  # by the run that held the lock before us
+            return path
+        staging = workspace / "new"
+        staging.mkdir()
+        _write_manifest(plan, work(staging), staging)
+        if _is_finished(plan, path, force):  # long work: the place may have been taken meanwhile
+            return path
+        if destination.exists():
+            destination.rename(workspace / "replaced")
+        staging.rename(destination)
+    return path
+
+
+def _is_finished(plan: Plan, path: Path, force: bool) -> bool:
+    """True if `path` holds this very artifact, false if we may write there, else an error."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return False
+    if not is_artifact(path):
+        raise InputError(
+            f"{path} exists and is not an artifact, so it is never replaced. Choose another --out."
+        )
+    artifact = open_artifact(path)
+    if force:
+        return False
+    if artifact.manifest["fingerprint"] != plan.fingerprint:
+        raise InputError(f"{path} holds other work. Choose another --out, or replace it with --force.")
+    for name in artifact.manifest["files"]:
+        artifact.file(name)
+    log.info("Reusing %s", path)
+    return True
+
+
+@contextmanager
+def _workspace(destination: Path) -> Iterator[Path]:
+    """A hidden folder beside the destination, so that publishing is one rename. One run has it at a time."""
+    from filelock import FileLock, Timeout
+
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    workspace = destination.with_name(f".{destination.name}.partial")
+    lock = FileLock(destination.with_name(f".{destination.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another run that is building %s", destination)
+        lock.acquire()
+    try:
+        shutil.rmtree(workspace, ignore_errors=True)  # what a killed run left
+        workspace.mkdir()
+        yield workspace
+    finally:
+        shutil.rmtree(workspace, ignore_errors=True)
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _write_manifest(plan: Plan, outcome: Outcome, folder: Path) -> None:
+    manifest = {
+        "kind": plan.kind,
+        "format_version": FORMAT_VERSION,
+        "name": plan.name,
+        "fingerprint": plan.fingerprint,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "config": plan.config | outcome.config,
+        "inputs": [vars(item) for item in plan.inputs],
+        "metrics": outcome.metrics,
+        "summary": outcome.summary,
+        "versions": plan.versions,
+        "licences": list(dict.fromkeys(plan.licences)),
+        "files": {path.name: hash_file(path) for path in sorted(folder.iterdir())},
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    mode = (folder / MANIFEST).stat().st_mode
+    for path in folder.iterdir():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could publish the folder before its bytes
+        path.chmod(mode)  # safetensors writes owner-only files, which a serving account could not read

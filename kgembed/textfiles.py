@@ -1,0 +1,90 @@
+"""Text files as people save them: read once, decoded, and with their header row found."""
+
+import csv
+import hashlib
+import re
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from kgembed.errors import InputError
+from kgembed.store import Input, PathLike
+
+SEPARATORS = "\t,;|"
+HEAD_LINES = 50
+_HEAD_CHARACTERS = 100_000
+
+
+def decode(content: bytes, name: str, first_line: int = 1) -> str:
+    """UTF-8 bytes as text, without a byte-order mark."""
+    fix = "Save it as UTF-8 text (in a spreadsheet: CSV UTF-8)."
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + content.count(b"\n", 0, error.start)
+        raise InputError(f"{name}:{line}: this is not UTF-8 text. {fix}") from error
+    if "\0" in text:
+        raise InputError(f"{name}: this is not UTF-8 text: it has NUL bytes. {fix}")
+    return text
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file's bytes. They are read once, so a pipe works too, and the hash is of what is parsed."""
+
+    name: str
+    content: bytes
+
+    @classmethod
+    def read(cls, path: PathLike) -> "TextFile":
+        if path == "-":
+            return cls("stdin", sys.stdin.buffer.read())
+        try:
+            return cls(str(path), Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from error
+
+    def text(self) -> str:
+        return decode(self.content, self.name)
+
+    def as_input(self, role: str) -> Input:
+        return Input(role, Path(self.name).name, hashlib.sha256(self.content).hexdigest())
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # counted from 1
+    separator: str
+    names: list[str]
+    columns: dict[str, int]  # the position of each column that we know
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
+    return re.split(r"\r\n|\r|\n", text)
+
+
+def head_lines(text: str) -> list[str]:
+    return split_lines(text[:_HEAD_CHARACTERS])[:HEAD_LINES]
+
+
+def find_header(
+    text: str, spellings: Mapping[str, Collection[str]], required: Collection[str]
+) -> Header | None:
+    """The first row, below any title, that names every required column.
+
+    `spellings` lists each column's names, preferred first, in lower case with only letters and digits.
+    """
+    for number, line in enumerate(head_lines(text), start=1):
+        for separator in SEPARATORS:
+            names = [name.strip() for name in next(csv.reader([line], delimiter=separator), [])]
+            plain = [re.sub(r"[\W_]", "", name.lower()) for name in names]
+            columns = {
+                column: found[0]
+                for column, known in spellings.items()
+                if (found := [plain.index(spelling) for spelling in known if spelling in plain])
+            }
+            if all(column in columns for column in required):
+                return Header(number, separator, names, columns)
+    return None

@@ -1,0 +1,157 @@
+"""Trained vectors, frozen, with word lookup. Opening them needs neither torch nor PyKEEN."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from kgembed import store
+from kgembed.graph import read_table, write_table
+from kgembed.lexicon import find_entry
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from kgembed.models import Model
+
+VECTORS_FILE = "vectors.safetensors"
+_WORD_TABLE = "knowledge"
+
+Matrix = NDArray[np.float32]
+
+
+class Vocabulary:
+    """The words of a graph. A word is found as it is, else by its lemma."""
+
+    def __init__(self, words: pa.Table) -> None:
+        spellings = words["word"].to_pylist()
+        self.pos: dict[str, str | None] = dict(zip(spellings, words["pos"].to_pylist(), strict=True))
+        self._rows = dict(zip(self.pos, range(len(self.pos)), strict=True))
+        self.row_of_link = np.fromiter(map(self._rows.__getitem__, spellings), np.int64, len(spellings))
+
+    def row(self, word: str) -> int | None:
+        entry = find_entry(word, self.pos)
+        return None if entry is None else self._rows[entry]
+
+
+@dataclass(frozen=True)
+class WordTable:
+    """A vector for every word of a graph: all that a sentiment model needs to carry."""
+
+    vocabulary: Vocabulary
+    matrix: Matrix  # [words, dim]
+
+    def save(self, folder: Path) -> None:
+        pos = self.vocabulary.pos
+        write_table(
+            pa.table({"word": list(pos), "pos": pa.array(pos.values(), pa.string())}), folder, _WORD_TABLE
+        )
+        save_file({"words": self.matrix}, folder / f"{_WORD_TABLE}.safetensors")
+
+    @classmethod
+    def load(cls, artifact: store.Artifact) -> "WordTable":
+        matrix = load_file(artifact.file(f"{_WORD_TABLE}.safetensors"))["words"]
+        return cls(Vocabulary(read_table(artifact, _WORD_TABLE)), matrix)
+
+
+class Vectors:
+    """`vectors["battery"]` is the vector of the entity with that id, else of that word."""
+
+    def __init__(self, artifact: store.Artifact) -> None:
+        self.artifact = artifact
+        self.model: str = artifact.config["model"]
+        tables = load_file(artifact.file(VECTORS_FILE))
+        self.entities: Matrix = tables["entities"]  # [E, dim], in the order of `entity_ids`
+        self.relations: Matrix = tables["relations"]  # [2R, dim]: each relation, then its inverse
+        self.entities.flags.writeable = self.relations.flags.writeable = False
+
+    @property
+    def dim(self) -> int:
+        """Real numbers per vector, for the complex models too."""
+        return self.entities.shape[1]
+
+    @cached_property
+    def entity_ids(self) -> list[str]:
+        return read_table(self.artifact, "entities", ["id"])["id"].to_pylist()
+
+    @cached_property
+    def relation_ids(self) -> list[str]:
+        return read_table(self.artifact, "relations", ["id"])["id"].to_pylist()
+
+    @cached_property
+    def _entity_rows(self) -> dict[str, int]:
+        return dict(zip(self.entity_ids, range(len(self)), strict=True))
+
+    @cached_property
+    def _words(self) -> tuple[Vocabulary, NDArray[np.int32], NDArray[np.int64]]:
+        """The vocabulary, the entities sorted by word, and where each word's entities start and end."""
+        links = read_table(self.artifact, "words")
+        vocabulary = Vocabulary(links)
+        entities = np.array(links["entity"].to_pylist())[np.argsort(vocabulary.row_of_link, kind="stable")]
+        return vocabulary, entities, np.concatenate([[0], np.bincount(vocabulary.row_of_link).cumsum()])
+
+    def _word_vector(self, row: int) -> Matrix:
+        _, entities, bounds = self._words
+        return self.entities[entities[bounds[row] : bounds[row + 1]]].mean(axis=0)
+
+    def get(self, key: str) -> Matrix | None:
+        """As `vectors[key]`, but None where the graph has nothing. A word's several entities are averaged."""
+        if key in self._entity_rows:
+            return self.entities[self._entity_rows[key]]
+        row = self._words[0].row(key)
+        return None if row is None else self._word_vector(row)
+
+    def __getitem__(self, key: str) -> Matrix:
+        vector = self.get(key)
+        if vector is None:
+            raise KeyError(key)
+        return vector
+
+    def __contains__(self, key: str) -> bool:
+        return self.get(key) is not None
+
+    def __len__(self) -> int:
+        return len(self.entities)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entity_ids)
+
+    def word_table(self) -> WordTable:
+        vocabulary, entities, bounds = self._words
+        matrix = self.entities[entities[bounds[:-1]]]
+        for row in np.flatnonzero(np.diff(bounds) > 1):
+            matrix[row] = self._word_vector(int(row))
+        return WordTable(vocabulary, matrix)
+
+    def torch_tables(self) -> "tuple[Tensor, Tensor]":
+        """Copies of the entities and relations, laid out as PyKEEN and our scorers hold them."""
+        import torch
+
+        from kgembed.scoring import from_stored
+
+        return from_stored(torch.tensor(self.entities), self.model), from_stored(
+            torch.tensor(self.relations), self.model
+        )
+
+    def to_pykeen(self) -> "Model":
+        """The PyKEEN model. Its ids are the positions in `entity_ids` and `relation_ids`."""
+        from kgembed.models import build_model, tables
+
+        config = self.artifact.config
+        model = build_model(
+            self.model, len(self), len(self.relation_ids), self.dim, config["norm"], config["seed"]
+        )
+        for own, trained in zip(tables(model), self.torch_tables(), strict=True):
+            own.copy_(trained)
+        return model.eval()
+
+
+def load(path: store.PathLike) -> Vectors:
+    """Open the vectors that `kgembed train` stored."""
+    return Vectors(store.open_artifact(path, "kge"))
