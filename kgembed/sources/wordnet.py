@@ -92,9 +92,12 @@ def _read(files: dict[str, TextFile]) -> Graph:
     lemma_pos = ["".join(dict.fromkeys(key[0] for key in keys)) for keys in senses.values()]
 
     def name(synset: _Synset) -> str:
+        """As NLTK names it: a satellite counts among satellites, any other synset among its file's."""
         lemma = synset.lemmas[0].lower()
-        rank = [key for key in senses[lemma] if key[0] == synset.key[0]].index(synset.key)
-        return f"{lemma}.{synset.pos}.{rank + 1:02d}"
+        rivals = [key for key in senses[lemma] if key[0] == synset.key[0]]
+        if synset.pos == "s":
+            rivals = [key for key in rivals if synsets[synset_rows[key]].pos == "s"]
+        return f"{lemma}.{synset.pos}.{rivals.index(synset.key) + 1:02d}"
 
     relation_rows = {symbol: row for row, symbol in enumerate(_POINTERS, start=1)}
     triples = [(lemma_rows[lemma], 0, synset_rows[key]) for lemma, keys in senses.items() for key in keys]

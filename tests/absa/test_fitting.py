@@ -1,0 +1,158 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.metrics import accuracy_score, f1_score
+
+import absa
+import kgembed
+from absa import InputError
+from absa.features import pipelines
+from absa.metrics import polarity_scores
+from kgembed import store
+
+
+def test_the_default_model_learns(trained, labelled):
+    scores = absa.evaluate(trained, labelled[1])
+    assert scores["aspects"] == 80
+    assert scores["accuracy"] > 0.9  # without telling the clauses apart, about 0.67
+
+
+def test_the_knowledge_table_is_bit_identical_after_training(model, word_kge):
+    table = model.network.polarity.views["knowledge"].table.cpu().numpy()
+    assert table.tobytes() == kgembed.load(word_kge).word_table().matrix.tobytes()
+    assert np.array_equal(
+        table[model.featuriser.knowledge.vocabulary.row("splendid")], kgembed.load(word_kge)["splendid"]
+    )
+
+
+def test_one_seed_gives_one_result(labelled, tiny_bert, word_kge, tmp_path):
+    def weights(seed, name):
+        path = absa.fit(
+            labelled[1],
+            kge=word_kge,
+            encoder=tiny_bert,
+            epochs=2,
+            seed=seed,
+            device="cpu",
+            out=tmp_path / name,
+        )
+        return (path / "model.safetensors").read_bytes()
+
+    assert weights(1, "first") == weights(1, "again") != weights(2, "other")
+
+
+@pytest.mark.parametrize(
+    ("encoder", "options"),
+    [
+        ("tiny_bert", {}),
+        ("tiny_roberta", {"preset": "paper"}),
+        ("glove", {}),
+        ("tiny_bert", {"model": "plain"}),
+    ],
+)
+def test_a_moved_model_predicts_the_same_by_itself(
+    encoder, options, request, labelled, word_kge, tmp_path, monkeypatch, device
+):
+    sources = tmp_path / "sources"
+    kge = shutil.copytree(word_kge, sources / "kge")
+    data = shutil.copy(labelled[1], sources)
+    if encoder != "glove":
+        encoder = shutil.copytree(request.getfixturevalue(encoder), sources / "encoder")
+    records = [
+        {"text": "The splendid laptop has a zipper.", "aspects": ["laptop", "zipper"]}
+    ]  # words never trained on
+
+    before_saving = []
+    save = absa.Model.save
+    monkeypatch.setattr(
+        absa.Model,
+        "save",
+        lambda self, folder: (save(self, folder), before_saving.extend(self.predict(records))),
+    )
+    path = absa.fit(data, kge=kge, encoder=encoder, epochs=1, device=device, **options)
+    moved = shutil.move(path, tmp_path / "moved")
+    shutil.rmtree(sources)
+
+    assert absa.load(moved, device="cpu").predict(records) == before_saving
+    assert {file.suffix for file in moved.iterdir()} <= {".json", ".safetensors", ".parquet"}
+    assert not any(str(tmp_path) in file.read_text(encoding="utf-8") for file in moved.glob("*.json"))
+
+
+def test_the_best_validation_epoch_is_kept_and_its_sentences_are_not_trained_on(
+    labelled, tiny_bert, write, caplog
+):
+    train = [json.loads(line) for line in labelled[0].read_text().splitlines()]
+    swapped = {
+        "positive": "negative",
+        "negative": "neutral",
+        "neutral": "positive",
+    }  # so learning more scores less
+    wrong = [
+        record | {"aspects": [a | {"polarity": swapped[a["polarity"]]} for a in record["aspects"]]}
+        for record in train[:30]
+    ]
+    valid = write("valid.json", json.dumps(wrong))
+    with caplog.at_level("INFO", logger="absa"):
+        path = absa.fit(
+            labelled[0], valid=valid, encoder=tiny_bert, views="context", epochs=6, learning_rate=2e-3
+        )
+    scores = [float(score) for score in re.findall(r"macro-F1 (\S+)", caplog.text)]
+    assert absa.evaluate(path, valid)["macro_f1"] == pytest.approx(max(scores), abs=1e-3)
+    assert max(scores) > scores[-1]
+    unseen = {record["text"] for record in train} - {record["text"] for record in wrong}
+    assert store.open_artifact(path).manifest["summary"]["sentences"] == len(unseen)
+
+
+def test_without_vectors_there_is_no_knowledge_view_and_a_repeat_is_reused(labelled, tiny_bert):
+    path = absa.fit([labelled[1]], encoder=tiny_bert, epochs=1)
+    config = store.open_artifact(path).config
+    assert (config["views"], config["fusion"]) == (["context", "syntax"], "concat")
+    written = (path / "manifest.json").stat().st_mtime_ns
+    assert absa.fit(labelled[1], encoder=tiny_bert, epochs=1) == path
+    assert (path / "manifest.json").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"views": "c+k"}, "needs vectors"),
+        ({"views": "context,sound"}, "Unknown view 'sound'"),
+        ({"model": "plain", "views": "c"}, "has no views"),
+        ({"encoder": "./encoders/bert"}, "no such folder"),
+        ({"epochs": 0}, "--epochs"),
+        ({"valid": "nowhere.xml"}, "neither a file nor a data set"),
+        ({"learning_rate": 1e9, "epochs": 4}, "diverged"),
+    ],
+)
+def test_bad_options_are_named(options, message, labelled, tiny_bert):
+    with pytest.raises(InputError, match=message):
+        absa.fit(labelled[0], **{"encoder": tiny_bert} | options)
+    assert store.list_artifacts() == []
+
+
+def test_pickled_weights_are_not_loaded(labelled, tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "pickled")
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(InputError, match="Pickled weights are never loaded"):
+        absa.fit(labelled[1], encoder=folder)
+
+
+def test_a_missing_parser_names_the_command_that_installs_it(labelled, tiny_bert, monkeypatch):
+    monkeypatch.setattr(pipelines, "PARSER", "en_core_web_absent")
+    with pytest.raises(InputError, match=r"Install it with: absa setup$"):
+        absa.fit(labelled[1], encoder=tiny_bert)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_scores_equal_scikit_learns(classes):
+    gold, predicted = np.random.default_rng(0).integers(0, [classes, 2], (50, 2)).T
+    assert polarity_scores(zip(gold, predicted, strict=True)) == pytest.approx(
+        {
+            "accuracy": accuracy_score(gold, predicted),
+            "macro_f1": f1_score(gold, predicted, average="macro"),
+            "aspects": 50,
+        }
+    )

@@ -1,0 +1,116 @@
+import os
+import random
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import kgembed
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline():
+    def refuse(self, address):
+        raise AssertionError(f"A test tried to connect to {address}")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket.socket, "connect", refuse)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def store_root(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARTIFACTS_DIR", str(tmp_path / "store"))
+    return tmp_path / "store"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def benchmark_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public benchmarks")
+    return folder
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs a command line as a user would, with both commands on the path."""
+
+    def run(line):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        return subprocess.run(
+            ["bash", "-o", "pipefail", "-c", line],
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=200,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def families(tmp_path_factory):
+    """A graph that can be learnt: twenty families of six, related within and living in one town each."""
+    draw = random.Random(0)
+    rows = []
+    for family in range(20):
+        members = [f"person_{family}_{member}" for member in range(6)]
+        rows += [(one, "lives_in", f"town_{family}") for one in members]
+        rows += [(one, "knows", other) for one in members for other in members if one != other]
+    draw.shuffle(rows)
+    path = tmp_path_factory.mktemp("families") / "families.tsv"
+    path.write_text("".join("\t".join(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.fixture(scope="session")
+def word_graph(tmp_path_factory):
+    good, bad = ["superb", "great", "lovely", "splendid"], ["awful", "weak", "flimsy", "dreadful"]
+    rows = [(word, "is", "good") for word in good] + [(word, "is", "bad") for word in bad]
+    rows += [
+        (part, "part_of", "laptop") for part in ["battery", "battery_life", "screen", "fan", "lid", "hinge"]
+    ]
+    rows += [
+        ("u", "is", "letter"),
+        ("l", "is", "letter"),
+        ("Apple", "makes", "laptop"),
+        ("apple", "is", "good"),
+    ]
+    path = tmp_path_factory.mktemp("words") / "words.tsv"
+    path.write_text("".join("\t".join(row) + "\n" for row in rows))
+    return path
+
+
+@pytest.fixture(scope="session")
+def word_kge(word_graph):
+    return kgembed.train(word_graph, dim=8, epochs=10, out=word_graph.parent / "kge")
