@@ -120,5 +120,7 @@ def convert(file: str) -> None:
     from absa.data.datasets import open_dataset
 
     reviews = open_dataset(file).read()
+    if not reviews:
+        raise InputError(f"{file} has no records. Check that it was saved whole.")
     require_labels(reviews, allow_missing=True)
     _print_records(reviews)

@@ -1,5 +1,6 @@
 """From a word as people write it to the entry that a graph has for it."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 
 # (ending, its replacement, the part of speech that inflects so). "e" comes before "", so that
@@ -27,7 +28,8 @@ _ASSUMED_POS = "nv"
 
 def normalise(word: str) -> str:
     """The spelling under which graphs list words: lower case, single spaces, no underscores."""
-    return " ".join(word.lower().replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+    word = unicodedata.normalize("NFKC", word).lower()
+    return " ".join(word.replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
 
 
 def _lemmas(word: str) -> Iterator[tuple[str, str]]:

@@ -56,6 +56,7 @@ class TextFile:
 class Header:
     line: int  # counted from 1
     separator: str
+    is_spaced: bool  # a space follows each separator
     names: list[str]
     columns: dict[str, int]  # the position of each column that we know
 
@@ -86,5 +87,6 @@ def find_header(
                 if (found := [plain.index(spelling) for spelling in known if spelling in plain])
             }
             if all(column in columns for column in required):
-                return Header(number, separator, names, columns)
+                is_spaced = line.count(f"{separator} ") == len(names) - 1
+                return Header(number, separator, is_spaced, names, columns)
     return None

@@ -14,6 +14,8 @@ _SPELLINGS = {spelling: label for label in (*LABELS, CONFLICT) for spelling in (
 # Hence no bare 0 and 1: without a -1 beside them, 0 is as often negative as neutral.
 SIGNED_LABELS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
 
+OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
+
 Record = dict[str, Any]
 
 
@@ -124,11 +126,18 @@ def _aspect_from_record(item: object, place: str) -> Aspect:
         return Aspect(item)
     if not isinstance(item, Mapping) or not isinstance(item.get("term"), str):
         raise InputError(f'{place}: each aspect needs a "term" string, such as {{"term": "food"}}.')
-    start, end, polarity = item.get("start"), item.get("end"), item.get("polarity")
-    if not all(offset is None or type(offset) is int for offset in (start, end)):
-        raise InputError(f'{place}: "start" and "end" must be whole numbers, or be left out.')
+    start, end = (parse_offset(item.get(side), place) for side in ("start", "end"))
+    polarity = item.get("polarity")
     extra = _without(item, "term", "start", "end", "polarity")
     return Aspect(item["term"], start, end, None if polarity is None else str(polarity), extra)
+
+
+def parse_offset(value: object, place: str) -> int | None:
+    if value is None or value == "":
+        return None
+    if not OFFSET.fullmatch(str(value)):
+        raise InputError(f"{place}: offsets must be whole numbers from 0, or be left out; one is {value!r}.")
+    return int(float(str(value)))
 
 
 def _without(record: Mapping[str, Any], *names: str) -> Record:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from absa.data.records import CONFLICT, Aspect, Record, Review, make_review
+from absa.data.records import CONFLICT, Aspect, Record, Review, make_review, parse_offset
 from kgembed import InputError, textfiles
 
 
@@ -66,12 +66,7 @@ def _review(sentence: Element, name: str, lines: dict[Element, int]) -> Review:
 
 
 def _aspect(element: Element, place: str) -> Aspect:
-    try:
-        start, end = (
-            int(element.attrib[side]) if side in element.attrib else None for side in ("from", "to")
-        )
-    except ValueError as error:
-        raise InputError(f'{place}: "from" and "to" must be whole numbers, or be left out.') from error
+    start, end = (parse_offset(element.get(side), place) for side in ("from", "to"))
     return Aspect(
         element.get("term") or element.get("target", ""), start, end, element.get("polarity"), place=place
     )

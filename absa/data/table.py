@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from absa.data.records import SIGNED_LABELS, Aspect, Record, Review, make_review
+from absa.data.records import OFFSET, SIGNED_LABELS, Aspect, Record, Review, make_review, parse_offset
 from kgembed import InputError, textfiles
 
 _SPELLINGS = {
@@ -32,7 +32,7 @@ def read(file: textfiles.TextFile, header: textfiles.Header) -> list[Review]:
 
     # Columns named "from" and "to" may as well hold people or dates. Then they only pass through.
     for side in ("start", "end"):
-        if not all(re.fullmatch(r"(\d{1,9}(\.0+)?)?", cell(row, side)) for _, row in rows):
+        if not all(OFFSET.fullmatch(cell(row, side) or "0") for _, row in rows):
             del columns[side]
     is_signed = any(cell(row, "polarity") == "-1" for _, row in rows)
 
@@ -42,7 +42,7 @@ def read(file: textfiles.TextFile, header: textfiles.Header) -> list[Review]:
             raise InputError(
                 f"{place}: the polarity {label!r} has no aspect. Fill the aspect in, or clear both."
             )
-        start, end = (int(float(cell(row, side))) if cell(row, side) else None for side in ("start", "end"))
+        start, end = (parse_offset(cell(row, side), place) for side in ("start", "end"))
         term = cell(row, "aspect") if start is None else row[columns["aspect"]]
         return Aspect(term, start, end, SIGNED_LABELS.get(label, label) if is_signed else label, place=place)
 
@@ -71,6 +71,7 @@ def _other_columns(names: list[str], used: set[int]) -> dict[str, int]:
     others: dict[str, int] = {}
     for at, name in enumerate(names):
         if at not in used:
+            name = "id" if name.lower() == "id" else name
             is_taken = name in others or name in ("", "text", "aspects", "exhaustive")
             others[f"{name or 'column'}_{at + 1}" if is_taken else name] = at
     return others
@@ -84,8 +85,13 @@ def _rows(file: textfiles.TextFile, header: textfiles.Header) -> Iterator[tuple[
     is_quoted = header.separator != "\t" or not any(
         re.search(r'(^|\t)"[^"\t]*"[^"\t\r\n]', line) for line in lines
     )
-    quoting = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=header.separator, quoting=quoting, strict=True)  # type: ignore[arg-type]
+    reader = csv.reader(
+        lines,
+        delimiter=header.separator,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=header.is_spaced,
+        strict=True,
+    )
     width = len(header.names)
     place = f"{file.name}:{header.line + 1}"
     try:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from absa.settings import Settings
 
 # The views attend from every word to every word, so their cost grows with the square of this.
 MOST_WORDS = 128
+# A passage is never divided between batches, so one that is repeated very often starts anew.
+_MOST_TARGETS = 128
 
 
 @dataclass(frozen=True)
@@ -26,47 +29,39 @@ class Featuriser:
 
     def __call__(self, reviews: Sequence[Review], is_wanted: Callable[[Aspect], bool]) -> list[Passage]:
         """The passages that hold the wanted aspects. Reviews with the same text share theirs."""
+        passages: list[Passage] = []
         by_text: dict[str, Passage] = {}
         for review_index, review in enumerate(reviews):
-            wanted = {
-                at: aspect.span
-                for at, aspect in enumerate(review.aspects or ())
-                if aspect.span and is_wanted(aspect)
-            }
-            for text, words, aspects in self._cut(printable(review.text), wanted):
-                if text not in by_text:
-                    by_text[text] = Passage(
-                        [text[start:end] for start, end in words.tolist()], self.tokeniser(text, words)
-                    )
+            for text, words, aspects in self._cut(review, is_wanted):
                 for aspect_index, (first, last) in aspects.items():
-                    own = (
-                        self.tokeniser(*_excerpt(text, words[first : last + 1]))
-                        if self.settings.aspect_pass
-                        else None
-                    )
-                    by_text[text].targets.append(Target(review_index, aspect_index, first, last, own))
+                    if text not in by_text or len(by_text[text].targets) == _MOST_TARGETS:
+                        spellings = [text[start:end] for start, end in words.tolist()]
+                        by_text[text] = Passage(spellings, self.tokeniser(text, words))
+                        passages.append(by_text[text])
+                    own_tokens = None
+                    if self.settings.aspect_pass:
+                        own_tokens = self.tokeniser(*_excerpt(text, words[first : last + 1]))
+                    by_text[text].targets.append(Target(review_index, aspect_index, first, last, own_tokens))
 
-        passages = list(by_text.values())
         if passages and "syntax" in self.settings.views:
-            for passage, heads in zip(
-                passages, pipelines.parse([passage.words for passage in passages]), strict=True
-            ):
+            parses = pipelines.parse([passage.words for passage in passages])
+            for passage, heads in zip(passages, parses, strict=True):
                 passage.heads = heads
         if self.knowledge:
-            vocabulary = {word for passage in passages for word in passage.words}
-            rows = {
-                word: row for word in vocabulary if (row := self.knowledge.vocabulary.row(word)) is not None
-            }
+            find_row = cache(self.knowledge.vocabulary.row)
             for passage in passages:
-                passage.knowledge_rows = [rows.get(word, -1) for word in passage.words]
+                passage.knowledge_rows = [-1 if row is None else row for row in map(find_row, passage.words)]
         return passages
 
     def _cut(
-        self, text: str, spans: dict[int, tuple[int, int]]
+        self, review: Review, is_wanted: Callable[[Aspect], bool]
     ) -> Iterator[tuple[str, Spans, dict[int, tuple[int, int]]]]:
         """Each passage's text and words, and the first and last word of each of its aspects."""
+        numbered = enumerate(review.aspects or ())
+        spans = {index: aspect.span for index, aspect in numbered if aspect.span and is_wanted(aspect)}
         if not spans:
             return
+        text = printable(review.text)
         words = find_words(text)
         aspects = overlapping(words, np.array(list(spans.values())))
         by_start = sorted(zip(aspects.tolist(), spans, strict=True), reverse=True)

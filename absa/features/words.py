@@ -11,7 +11,7 @@ Spans = NDArray[np.int64]  # [N, 2]
 # Treebank conventions, as the parser and GloVe know them: "do|n't", "it|'s", "3.5".
 _WORD = re.compile(
     r"""[^\W_]{1,20}?(?=n['\u2019]t\b) | n['\u2019]t\b | ['\u2019](?:s|re|ve|ll|d|m)\b
-      | \d{1,12}(?:[.,:]\d{1,12}){1,4} | [^\W_]{1,40} | \.{2,9} | \S""",
+      | \d{1,12}(?:[.,:]\d{1,12}){1,4} | (?:[^\W_][\u0300-\u036f]{0,4}){1,40} | \.{2,9} | \S""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -1,6 +1,7 @@
 """One file of triples, a row each, separated by tabs, commas, semicolons, bars or spaces."""
 
 import csv
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
@@ -44,7 +45,8 @@ class _Layout:
 
 def read_rows(file: TextFile) -> pa.Table:
     """The file's triples, as three columns of strings."""
-    layout = _find_layout(file)
+    text = unicodedata.normalize("NFC", file.text())  # an accent is one name, however it was typed
+    layout = _find_layout(text, file.name)
     odd_rows: list[pyarrow.csv.InvalidRow] = []
 
     def on_odd_row(row: pyarrow.csv.InvalidRow) -> str:
@@ -54,7 +56,7 @@ def read_rows(file: TextFile) -> pa.Table:
     names = [str(position) for position in range(layout.width)]
     try:
         rows = pyarrow.csv.read_csv(
-            pa.BufferReader(file.content),
+            pa.BufferReader(text.encode()),
             # One thread, and empty lines kept, so that a row's number is its line's.
             pyarrow.csv.ReadOptions(
                 use_threads=False,
@@ -95,14 +97,13 @@ def read_rows(file: TextFile) -> pa.Table:
 
 
 def _is_filler(line: str) -> bool:
-    return not line.strip(SEPARATORS + " ") or line.startswith(("#", "sep="))
+    return not line.strip(SEPARATORS + " ") or line.startswith(("# ", "sep="))
 
 
-def _find_layout(file: TextFile) -> _Layout:
-    text = file.text()
+def _find_layout(text: str, name: str) -> _Layout:
     lines = [line for line in head_lines(text) if not _is_filler(line)]
     if not lines:
-        raise InputError(f"{file.name}: it has no triples. {_FIX}")
+        raise InputError(f"{name}: it has no triples. {_FIX}")
 
     header = find_header(text, _SPELLINGS, COLUMNS)
     # A row that happens to read "subject, type, object" is no header if triples stand above it.

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -78,9 +79,24 @@ def _read(files: dict[str, TextFile]) -> Graph:
         log.warning("%d triples stand in more than one split, which flatters the scores.", shared)
 
     words = [normalise(name) for name in entities.to_pylist()]
+    _report_look_alikes(entities, words)
+    _report_look_alikes(relations, [normalise(name) for name in relations.to_pylist()])
     return Graph(
         entities=table(ENTITIES, id=entities),
         relations=table(RELATIONS, id=relations, links_words=np.zeros(len(relations), dtype=bool)),
         words=table(WORDS, word=words, entity=np.arange(len(words))),
         splits=splits,
     )
+
+
+def _report_look_alikes(names: pa.Array, words: list[str]) -> None:
+    """Only the user knows whether "Apple" and "apple" are one thing."""
+    alike = [word for word, count in Counter(words).items() if count > 1]
+    if alike:
+        examples = [name for name, word in zip(names.to_pylist(), words, strict=True) if word == alike[0]]
+        log.warning(
+            "Names that differ only in case or spacing are kept apart, such as %r and %r (%d in all). "
+            "Spell them alike if they mean the same.",
+            *examples[:2],
+            len(alike),
+        )

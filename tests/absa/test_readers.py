@@ -34,7 +34,7 @@ XML_2014 = f"""<sentences><sentence id="7"><text>{TEXT}</text><aspectTerms>
 </aspectTerms></sentence></sentences>"""
 RECORD = {
     "text": TEXT,
-    "aspects": [{"term": "food", "polarity": "POS"}, {"term": "café", "start": 20, "polarity": "Negative"}],
+    "aspects": [{"term": "food", "polarity": "POS"}, {"term": "café", "start": 20.0, "polarity": "Negative"}],
 }
 FORMS = {
     "semeval 2014": XML_2014,
@@ -51,6 +51,7 @@ FORMS = {
     "json lines": "\ufeff\n" + json.dumps(RECORD) + "\r\n\r\n",
     "json list": json.dumps([RECORD], indent=2),
     "csv": f'text,aspect,polarity\n"{TEXT}",food,positive\n"{TEXT}",café,negative\n',
+    "csv with spaces": f'aspect, text, polarity\nfood, "{TEXT}", positive\ncafé, "{TEXT}", negative\n',
     "csv from a spreadsheet": f"\ufeffOur labels;;\r\n;;\r\nPolarity; Aspect ;TEXT\r\nPositive;Food;{TEXT}\r\n;;\r\nNEG; café;{TEXT}\r\n",
     "tsv with offsets and signs": f"Sentence\tAspect Term\tlabel\tfrom\tto\n{TEXT}\tfood\t1\t6.0\t10.0\n{TEXT}\tcafé\t-1\t20\t24\n",
 }  # fmt: skip
@@ -119,7 +120,7 @@ def test_a_term_without_offsets_is_found_as_whole_words(text, terms, spans):
         ("a $T$\nlid\n1\nb $T$\n1\n", "data:4: expected a sentence"),
         ("a $T$\nlid\n2\n", r"data:3 \('2'\)"),
         ('{"text": "a"}\n{"text": \n', "data:2: this is not JSON"),
-        ('{"text": "a", "aspects": [{"term": "a", "start": "0"}]}', "whole numbers"),
+        ('{"text": "a", "aspects": [{"term": "a", "start": 0.5}]}', "whole numbers"),
         ('{"review": "a"}', 'data:1: expected an object with a "text"'),
         ('{"text": ' + "[" * 100_000, "too deeply nested"),
     ],

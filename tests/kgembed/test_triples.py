@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,7 +34,7 @@ def test_numeric_ids_keep_their_zeros(write):
         "# made by hand\nNew York\tpart of\tUSA\t\n007\tlikes\tcafé\t\nNA\tlikes\tUSA\t\n",
         'New York, part of, USA\n"007",likes,café\nNA,likes,USA\n',
         "sep=;\nNew York;part of;USA\n007;likes;café\nNA;likes;USA\n",
-        "New York|part of|USA\r007|likes|café\rNA|likes|USA\r",
+        "New York|part of|USA\r007|likes|cafe\u0301\rNA|likes|USA\r",
         '"New York"\t"part of"\t"USA"\n"007"\t"likes"\t"café"\n"NA"\t"likes"\t"USA"\n',
         "Head\tRelation\tTail\nNew York\tpart of\tUSA\n007\tlikes\tcafé\nNA\tlikes\tUSA\n",
         "Our graph;;;\n\nObject;Weight;Subject;Predicate\nUSA;1;New York;part of\ncafé;;007;likes\nUSA;3;NA;likes\n",
@@ -40,6 +42,11 @@ def test_numeric_ids_keep_their_zeros(write):
 )
 def test_a_file_reads_the_same_however_it_was_saved(content, write):
     assert triples(write("g.txt", content)) == CLEAN
+
+
+def test_names_that_differ_in_case_are_kept_apart_and_pointed_out(write, caplog):
+    assert len(triples(write("g.tsv", "a\tr\tUSA\na\tr\tusa\n"))) == 2
+    assert "'USA' and 'usa'" in caplog.text
 
 
 def test_spaces_separate_where_nothing_else_does(write):
@@ -54,7 +61,9 @@ def test_a_triple_that_looks_like_a_header_hides_nothing_above_it(write):
     assert len(triples(write("g.tsv", "a\tr\tb\nsubject\ttype\tobject\nb\tr\tc\n"))) == 3
 
 
-NAME = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z", "Cf"]), min_size=1, max_size=6)
+NAME = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z", "Cf"]), min_size=1, max_size=6).map(
+    lambda name: unicodedata.normalize("NFC", name)
+)
 
 
 @given(st.sets(st.tuples(NAME, NAME, NAME), max_size=8))
