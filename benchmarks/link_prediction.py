@@ -1,0 +1,33 @@
+"""Filtered test MRR and training time, as Markdown rows."""
+
+import json
+import shlex
+import tempfile
+from itertools import product
+from pathlib import Path
+
+import click
+from measure import print_row, run, spread
+
+
+@click.command(help=__doc__)
+@click.argument("graphs", nargs=-1, required=True)
+@click.option("--models", default="transe,distmult,complex,analogy", show_default=True)
+@click.option("--seeds", default="14", show_default=True)
+@click.option("--options", default="", help="More options for `kgembed train`.")
+def main(graphs: tuple[str, ...], models: str, seeds: str, options: str) -> None:
+    print_row("Graph", "Model", "Seeds", "MRR", "Hits@10", "Seconds")
+    for graph, model in product(graphs, models.split(",")):
+        scores, times = [], []
+        for seed in seeds.split(","):
+            with tempfile.TemporaryDirectory() as store:
+                arguments = [graph, "--model", model, "--seed", seed, *shlex.split(options)]
+                path, seconds = run("kgembed", "train", *arguments, store=store)
+                scores.append(json.loads(run("kgembed", "evaluate", path, "--json", store=store)[0]))
+                times.append(seconds)
+        figures = (spread([score[name] for score in scores]) for name in ("mrr", "hits_at_10"))
+        print_row(Path(graph).name, model, seeds, *figures, spread(times, 0))
+
+
+if __name__ == "__main__":
+    main()
