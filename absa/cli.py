@@ -16,13 +16,6 @@ from kgembed import InputError, console
 log = logging.getLogger(__name__)
 
 
-def _one_use_of_standard_input(*arguments: str | None) -> None:
-    if arguments.count("-") > 1:
-        raise InputError(
-            "Standard input can carry an artifact's path or data, not both. Give the data as a file."
-        )
-
-
 def _print_records(reviews: Iterable[Review]) -> None:
     from absa.data.jsonl import encode
 
@@ -76,7 +69,7 @@ def fit(data: tuple[str, ...], kge: str | None, **options: Any) -> None:
     DATA is labelled files or data set names (huliu, huliu-train, huliu-test). Left out, it is huliu,
     Hu and Liu's product reviews.
     """
-    _one_use_of_standard_input(*data, kge, options["valid"])
+    console.one_use_of_standard_input(*data, kge, options["valid"])
     click.echo(absa.fit(data, kge=kge and console.artifact_path(kge), **options))
 
 
@@ -87,7 +80,7 @@ def fit(data: tuple[str, ...], kge: str | None, **options: Any) -> None:
 @console.json_option
 def evaluate(model: str, data: str, device: str, as_json: bool) -> None:
     """Print accuracy and macro-F1 on the labelled aspects of DATA."""
-    _one_use_of_standard_input(model, data)
+    console.one_use_of_standard_input(model, data)
     console.print_scores(absa.evaluate(console.artifact_path(model), data, device=device), as_json)
 
 
@@ -104,7 +97,7 @@ def predict(model: str, file: str | None, device: str) -> None:
     from absa.data.formats import stream_file
     from kgembed import store
 
-    _one_use_of_standard_input(model, file or "-")
+    console.one_use_of_standard_input(model, file or "-")
     path = store.open_artifact(console.artifact_path(model), "model").path
     if file is None:
         log.info("No FILE given: reading records from standard input.")

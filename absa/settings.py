@@ -11,7 +11,7 @@ from kgembed import InputError, errors
 log = logging.getLogger(__name__)
 
 GLOVE = "glove"
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_ENCODER = "intfloat/e5-small-v2"
 VIEWS = ("context", "syntax", "knowledge")
 
 
@@ -32,6 +32,7 @@ class Settings:
     weight_decay: float
     schedule: bool  # warm up, decay linearly, and clip the gradient
     tune_embeddings: bool  # the transformer's table of word pieces
+    frozen_layers: int  # the transformer's lowest; they need no backward pass
     group_by_length: bool
     seed: int
     device: str
@@ -82,6 +83,7 @@ def preset_values(preset: str, model: str, encoder_config: dict[str, Any] | None
             "weight_decay": 0.0,
             "schedule": False,
             "tune_embeddings": True,
+            "frozen_layers": 0,
             "group_by_length": False,
         }
     shared = {
@@ -91,16 +93,17 @@ def preset_values(preset: str, model: str, encoder_config: dict[str, Any] | None
         "weight_decay": 0.01,
         "schedule": True,
         "tune_embeddings": False,
+        "frozen_layers": 0,
         "group_by_length": True,
     }
     if encoder_config is None:
         return shared | {"bilstm": True, "dropout": 0.5, "epochs": 12, "learning_rate": 1e-3}
-    is_small = encoder_config.get("hidden_size", 768) <= 512
+    shared |= {"bilstm": False, "dropout": 0.1, "epochs": 4}
+    if encoder_config.get("hidden_size", 768) > 512:
+        return shared | {"learning_rate": 3e-5}
     return shared | {
-        "bilstm": False,
-        "dropout": 0.1,
-        "epochs": 5,
-        "learning_rate": 1e-4 if is_small else 3e-5,
+        "learning_rate": 1.5e-4,
+        "frozen_layers": encoder_config.get("num_hidden_layers", 0) // 3,
     }
 
 

@@ -84,7 +84,7 @@ def train(network: Network, examples: Examples, valid: Examples, settings: Setti
 
 def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
     if isinstance(network.encoder, TransformerEncoder):
-        network.encoder.transformer.get_input_embeddings().requires_grad_(settings.tune_embeddings)
+        network.encoder.freeze(not settings.tune_embeddings, settings.frozen_layers)
     groups = [
         {"params": [parameter for parameter in part.parameters() if parameter.requires_grad], "lr": rate}
         for part, rate in (

@@ -8,7 +8,9 @@ from kgembed.errors import InputError
 if TYPE_CHECKING:
     from kgembed import console, devices, errors, resources, store, textfiles
     from kgembed.evaluation import evaluate
-    from kgembed.extraction import extract_triples, extract_wordnet
+    from kgembed.exchange import export, import_vectors
+    from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet
+    from kgembed.queries import neighbors, predict
     from kgembed.training import train
     from kgembed.vectors import Vectors, WordTable, load
 else:
@@ -18,6 +20,11 @@ else:
             "evaluate": "evaluation",
             "extract_triples": "extraction",
             "extract_wordnet": "extraction",
+            "extract_wikidata": "extraction",
+            "export": "exchange",
+            "import_vectors": "exchange",
+            "neighbors": "queries",
+            "predict": "queries",
             "train": "training",
             "Vectors": "vectors",
             "WordTable": "vectors",
@@ -34,10 +41,15 @@ __all__ = [
     "devices",
     "errors",
     "evaluate",
+    "export",
     "extract_triples",
+    "extract_wikidata",
     "extract_wordnet",
+    "import_vectors",
     "lazy",
     "load",
+    "neighbors",
+    "predict",
     "resources",
     "store",
     "textfiles",

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 @click.group(cls=console.Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="kgembed-absa")
 def cli() -> None:
-    """Turn WordNet or any triples into TransE, DistMult, ComplEx or ANALOGY vectors.
+    """Turn WordNet, Wikidata or any triples into TransE, DistMult, ComplEx or ANALOGY vectors.
 
     Where an artifact is expected, - reads its path from standard input:
 
@@ -44,13 +44,27 @@ def wordnet(**options: Any) -> None:
 
 
 @extract.command()
+@click.argument("dump")
+@click.option("--words", metavar="FILE", help="A text or word list. Keep only the graph around its words.")
+@click.option("--hops", type=int, help="Statements to follow outward from those words.  [default: 1]")
+@click.option("--allow-truncated", is_flag=True, help="Use a dump that is cut off.")
+@console.output_options
+def wikidata(dump: str, **options: Any) -> None:
+    """A JSON or truthy N-Triples dump.
+
+    DUMP may be plain, gzip or bzip2, or - for standard input.
+    """
+    click.echo(kgembed.extract_wikidata(dump, **options))
+
+
+@extract.command()
 @click.argument("path", metavar="FILE_OR_DIR")
 @console.output_options
 def triples(path: str, **options: Any) -> None:
     """Any other graph.
 
-    Give a file of head, relation, tail rows (- for standard input), or a folder with train, valid and
-    test files.
+    Give a file of head, relation, tail rows or of N-Triples (- for standard input), or a folder with
+    train, valid and test files, such as OpenKE's or Wikidata5M's.
     """
     click.echo(kgembed.extract_triples(path, **options))
 
@@ -65,6 +79,11 @@ def triples(path: str, **options: Any) -> None:
 @click.option("--negatives", type=int, help="Entities drawn for each batch, besides its own; 0 for all.")
 @click.option("--learning-rate", type=float, help="Adagrad's rate.")
 @click.option("--regularization", type=float, help="Weight of the N3 penalty.")
+@click.option("--relation-weight", type=float, help="Weight of a second loss, which predicts the relation.")
+@click.option("--search", is_flag=True, help="First try a dozen short runs, and keep the best settings.")
+@click.option(
+    "--trainer", default="kgembed", show_default=True, help="Or pykeen: its loop, for any of its models."
+)
 @click.option("--norm", default=2, show_default=True, help="TransE's distance: 1, or the faster 2.")
 @console.seed_option
 @console.device_option
@@ -74,12 +93,20 @@ def train(graph: str | None, **options: Any) -> None:
 
     GRAPH is an artifact, a triples file, a folder with train, valid and test files, or the word
     wordnet. Left out, it is the path that is piped in, else WordNet. Settings that you leave out
-    follow from the preset and the graph.
+    follow from the preset and the graph. Repeating a killed command resumes it.
     """
+    from kgembed.training import team
+
+    if team.processes() > 1 and graph in (None, "-"):
+        raise kgembed.InputError(
+            "Under torchrun, the processes cannot share standard input. Give GRAPH as a path."
+        )
     if graph is None:
         graph = "-" if console.is_piped() else "wordnet"
         log.info("No GRAPH given: using %s.", "the path on standard input" if graph == "-" else "WordNet")
-    click.echo(kgembed.train(console.artifact_path(graph), **options))
+    path = kgembed.train(console.artifact_path(graph), **options)
+    if team.is_first():
+        click.echo(path)
 
 
 @cli.command()
@@ -90,6 +117,64 @@ def train(graph: str | None, **options: Any) -> None:
 def evaluate(kge: str, as_json: bool, **options: Any) -> None:
     """Print filtered MRR and Hits@k, over heads and tails."""
     console.print_scores(kgembed.evaluate(console.artifact_path(kge), **options), as_json)
+
+
+def _print_entities(answers: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        console.print_json(answers)
+    elif answers:
+        shown = [column for column in answers[0] if any(answer[column] is not None for answer in answers)]
+        console.print_table([shown, *([answer[column] for column in shown] for answer in answers)])
+
+
+_top_option = click.option("--top", default=10, show_default=True, help="How many to print.")
+
+
+@cli.command()
+@click.argument("kge")
+@click.argument("word")
+@_top_option
+@console.json_option
+def neighbors(kge: str, word: str, top: int, as_json: bool) -> None:
+    """Print the entities nearest to a word or an id, by cosine."""
+    _print_entities(kgembed.neighbors(console.artifact_path(kge), word, top=top), as_json)
+
+
+@cli.command()
+@click.argument("kge")
+@click.argument("head")
+@click.argument("relation")
+@_top_option
+@console.json_option
+def predict(kge: str, head: str, relation: str, top: int, as_json: bool) -> None:
+    """Print the likeliest tails, and whether the graph has them."""
+    _print_entities(kgembed.predict(console.artifact_path(kge), head, relation, top=top), as_json)
+
+
+@cli.command()
+@click.argument("kge")
+@click.option("--format", default="tsv", show_default=True, help="tsv, word2vec, npy or parquet.")
+@click.option("--out", help="File to create.  [default: standard output, for tsv and word2vec]")
+@click.option("--force", is_flag=True, help="Replace the file that is there.")
+def export(kge: str, **options: Any) -> None:
+    """Write the entity vectors for other tools."""
+    kgembed.export(console.artifact_path(kge), **options)
+    if options["out"]:
+        click.echo(options["out"])
+
+
+@cli.command("import")
+@click.argument("path")
+@click.option("--graph", help="A graph with the same ids, which gives them words and descriptions.")
+@click.option("--dim", type=int, help="The width that the vectors must have.")
+@console.output_options
+def import_vectors(path: str, graph: str | None, **options: Any) -> None:
+    """Store other tools' vectors, and print the artifact's path.
+
+    PATH is an OpenKE folder, a word2vec file (text or binary), or a file that `kgembed export` wrote.
+    """
+    console.one_use_of_standard_input(path, graph)
+    click.echo(kgembed.import_vectors(path, graph=graph and console.artifact_path(graph), **options))
 
 
 @cli.command("list")

@@ -61,6 +61,13 @@ def is_piped() -> bool:
         return False
 
 
+def one_use_of_standard_input(*arguments: str | None) -> None:
+    if arguments.count("-") > 1:
+        raise InputError(
+            "Standard input can carry an artifact's path or data, not both. Give the data as a file."
+        )
+
+
 def artifact_path(argument: str) -> str:
     """The argument itself or, for `-`, the path that an earlier command of the pipe prints."""
     if argument != "-":
@@ -80,8 +87,14 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, ensure_ascii=False))
 
 
+def _cell(value: object) -> str:
+    """Control characters in a label are shown, so that they cannot act on the terminal."""
+    text = "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() else repr(text)
+
+
 def print_table(rows: Sequence[Sequence[object]]) -> None:
-    cells = [[f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    cells = [list(map(_cell, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

@@ -1,10 +1,18 @@
 """Storing a source as a graph artifact."""
 
+import io
 import logging
+import sys
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
+from typing import cast
 
-from kgembed import store
+from kgembed import store, streams
+from kgembed.errors import InputError, require_at_least
+from kgembed.graph import describe
 from kgembed.sources import Source, triples, wordnet
+from kgembed.textfiles import TextFile
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +32,75 @@ def _extract(source: Source, out: store.PathLike | None, force: bool) -> Path:
         log.info("Reading %s", source.name)
         graph = source.read()
         graph.save(folder)
-        log.info("%s", graph.describe())
+        log.info("%s", describe(graph.summary()))
         return store.Outcome(summary=graph.summary())
 
     return store.build(source.plan, work, out, force)
+
+
+def extract_wikidata(
+    dump: store.PathLike,
+    *,
+    words: store.PathLike | None = None,
+    hops: int | None = None,
+    allow_truncated: bool = False,
+    out: store.PathLike | None = None,
+    force: bool = False,
+) -> Path:
+    """Store a JSON or truthy N-Triples dump, whole or around given words, and return the artifact's path."""
+    from kgembed.sources.wikidata import assembly, scanning
+
+    require_at_least(0, hops=hops)
+    if hops is not None and words is None:
+        raise InputError(
+            "--hops counts steps from the items that --words names. Give --words a text or word list."
+        )
+    if dump == words == "-":
+        raise InputError(
+            "Standard input can carry the dump or the words, not both. Give the words as a file."
+        )
+    if dump != "-" and not Path(dump).exists():
+        raise InputError(f"{dump} does not exist. Give the path of a Wikidata dump, or - for standard input.")
+    vocabulary = None if words is None else TextFile.read(words)
+    if vocabulary:
+        vocabulary.text()  # a fault here should not wait for the dump
+    steps = 1 if hops is None else hops
+    name = "stdin" if dump == "-" else str(dump)
+
+    with ExitStack() as stack:
+        stream = sys.stdin.buffer if dump == "-" else stack.enter_context(Path(dump).open("rb"))
+        scanned = None
+        if dump != "-" and stream.seekable():
+            log.info("Hashing %s", name)
+            content = store.hash_file(Path(dump))
+        else:
+            # A stream is known only once it has been read. Its database goes on the disk of the result.
+            parent = store.root() if out is None else Path(out).parent
+            parent.mkdir(parents=True, exist_ok=True)
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".stream-", dir=parent))
+            scanned = stack.enter_context(scanning.open_database(Path(scratch)))
+            hashing = streams.Hashing(stream)
+            scanning.scan(io.BufferedReader(hashing), name, scanned, allow_truncated)
+            content = hashing.digest.hexdigest()
+
+        def work(folder: Path) -> store.Outcome:
+            with scanned or scanning.open_database(store.scratch_folder(folder)) as database:
+                if not scanned:
+                    scanning.scan(cast(io.BufferedReader, stream), name, database, allow_truncated)
+                summary = assembly.assemble(database, vocabulary, steps, folder)
+            log.info("%s", describe(summary))
+            return store.Outcome(summary=summary)
+
+        config = {
+            "source": "wikidata",
+            "hops": steps if vocabulary else None,
+            "allow_truncated": allow_truncated,
+        }
+        inputs = [
+            store.Input("dump", Path(name).name, content),
+            *([vocabulary.as_input("words")] if vocabulary else []),
+        ]
+        plan = store.Plan(
+            "graph", "wikidata", config, inputs, ["duckdb"], ["Wikidata, by its contributors: CC0"]
+        )
+        return store.build(plan, work, out, force)

@@ -1,6 +1,7 @@
 """A knowledge graph in memory, and its Parquet files."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from kgembed.lexicon import normalise
 from kgembed.store import Artifact, Json
 
 SPLITS = ("train", "valid", "test")
@@ -17,8 +19,9 @@ Triples = NDArray[np.int64]  # [N, 3]: the row numbers of head, relation and tai
 ENTITIES = pa.schema(
     {"id": pa.string(), "label": pa.string(), "pos": pa.string(), "description": pa.string()}
 )
-RELATIONS = pa.schema({"id": pa.string(), "links_words": pa.bool_()})
+RELATIONS = pa.schema({"id": pa.string(), "label": pa.string(), "links_words": pa.bool_()})
 WORDS = pa.schema({"word": pa.string(), "entity": pa.int32(), "pos": pa.string()})
+ALIASES = pa.schema({"entity": pa.int32(), "alias": pa.string()})
 
 
 def table(schema: pa.Schema, **columns: object) -> pa.Table:
@@ -26,6 +29,11 @@ def table(schema: pa.Schema, **columns: object) -> pa.Table:
     given = pa.table(columns)
     arrays = [given[name] if name in columns else pa.nulls(given.num_rows) for name in schema.names]
     return pa.table(arrays, names=schema.names).cast(schema)
+
+
+def words_from_ids(ids: Sequence[str]) -> pa.Table:
+    """For entities that have no other names."""
+    return table(WORDS, word=[normalise(identifier) for identifier in ids], entity=np.arange(len(ids)))
 
 
 def read_table(artifact: Artifact, name: str, columns: list[str] | None = None) -> pa.Table:
@@ -46,12 +54,20 @@ def distinct(triples: Triples) -> Triples:
     return ordered[is_new]
 
 
+def describe(summary: Json) -> str:
+    return (
+        ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in summary.items() if count)
+        or "No triples"
+    )
+
+
 @dataclass(frozen=True)
 class Graph:
     entities: pa.Table  # ENTITIES
     relations: pa.Table  # RELATIONS
     words: pa.Table  # WORDS: which entities a word or phrase names
     splits: dict[str, Triples]  # every one of SPLITS; valid and test may be empty
+    aliases: pa.Table = field(default_factory=ALIASES.empty_table)
 
     @property
     def all_triples(self) -> Triples:
@@ -61,11 +77,6 @@ class Graph:
         sizes = {f"{split}_triples": len(self.splits[split]) for split in SPLITS}
         return {"entities": self.entities.num_rows, "relations": self.relations.num_rows, **sizes}
 
-    def describe(self) -> str:
-        return ", ".join(
-            f"{count:,} {name.replace('_', ' ')}" for name, count in self.summary().items() if count
-        )
-
     def save(self, folder: Path) -> None:
         columns = dict(zip(("head", "relation", "tail"), self.all_triples.T.astype(np.int32), strict=True))
         split = np.repeat(np.arange(3, dtype=np.int8), [len(self.splits[split]) for split in SPLITS])
@@ -73,6 +84,7 @@ class Graph:
         write_table(self.entities, folder, "entities")
         write_table(self.relations, folder, "relations")
         write_table(self.words, folder, "words")
+        write_table(self.aliases, folder, "aliases")
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Graph":
@@ -82,5 +94,6 @@ class Graph:
             entities=read_table(artifact, "entities"),
             relations=read_table(artifact, "relations"),
             words=read_table(artifact, "words"),
+            aliases=read_table(artifact, "aliases"),
             splits={name: triples[split == code] for code, name in enumerate(SPLITS)},
         )

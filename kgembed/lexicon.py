@@ -20,6 +20,7 @@ _INFLECTIONS = (
     ("est", "e", "a"),
     ("est", "", "a"),
 )
+_ENDINGS = tuple(ending for ending, _, _ in _INFLECTIONS)
 # Shorter stems are accidents: "us" is not the plural of "u", nor "his" of "hi".
 _SHORTEST_STEM = 3
 # Where a graph gives no part of speech, comparatives are not undone: "corner" is not more "corn".
@@ -33,11 +34,18 @@ def normalise(word: str) -> str:
 
 
 def _lemmas(word: str) -> Iterator[tuple[str, str]]:
+    if not word.endswith(_ENDINGS) or word.endswith("ss"):
+        return
     for ending, replacement, pos in _INFLECTIONS:
-        if word.endswith(ending) and not word.endswith("ss"):
+        if word.endswith(ending):
             lemma = word.removesuffix(ending) + replacement
             if len(lemma.rpartition(" ")[2]) >= _SHORTEST_STEM:
                 yield lemma, pos
+
+
+def possible_lemmas(word: str) -> list[str]:
+    """All that `find_entry` may try for a normalised word, in a graph without parts of speech."""
+    return [lemma for lemma, pos in _lemmas(word) if set(pos) & set(_ASSUMED_POS)]
 
 
 def find_entry(word: str, entries: Mapping[str, str | None]) -> str | None:

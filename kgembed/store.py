@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+_CHECKPOINTS = "checkpoints"
 _MAKERS = {"graph": "kgembed extract", "kge": "kgembed train", "model": "absa fit"}
 _FIELDS = {
     "kind": str,
@@ -189,7 +190,7 @@ def build(
     if _is_finished(plan, path, force):
         return path
     destination = path.resolve()
-    with _workspace(destination) as workspace:
+    with _workspace(destination, plan.fingerprint) as workspace:
         if _is_finished(plan, path, force):  # by the run that held the lock before us
             return path
         staging = workspace / "new"
@@ -222,28 +223,68 @@ def _is_finished(plan: Plan, path: Path, force: bool) -> bool:
     return True
 
 
+def scratch_folder(folder: Path) -> Path:
+    """For work on `folder`: a place for files that go when the run ends, however it ends."""
+    return folder.with_name("scratch")
+
+
+def checkpoint_folder(folder: Path) -> Path:
+    """For work on `folder`: a place, not yet made, that a repeat of an unfinished run finds again."""
+    return folder.with_name(_CHECKPOINTS)
+
+
 @contextmanager
-def _workspace(destination: Path) -> Iterator[Path]:
+def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
     """A hidden folder beside the destination, so that publishing is one rename. One run has it at a time."""
     from filelock import FileLock, Timeout
 
     destination.parent.mkdir(parents=True, exist_ok=True)
-    workspace = destination.with_name(f".{destination.name}.partial")
     lock = FileLock(destination.with_name(f".{destination.name}.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
         log.info("Waiting for another run that is building %s", destination)
         lock.acquire()
+
+    partial = destination.with_name(f".{destination.name}.partial")
+    workspace = partial / fingerprint[:16]
+    checkpoints = workspace / _CHECKPOINTS
+
+    def clear(keep_checkpoints: bool) -> None:
+        is_resumable = keep_checkpoints and checkpoints.exists()
+        for folder in {*partial.glob("*"), *workspace.glob("*")} if is_resumable else [partial]:
+            if folder not in (workspace, checkpoints):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    is_finished = False
     try:
-        shutil.rmtree(workspace, ignore_errors=True)  # what a killed run left
-        workspace.mkdir()
+        clear(keep_checkpoints=True)  # of what a killed run left
+        (workspace / "scratch").mkdir(parents=True)
         yield workspace
+        is_finished = True
     finally:
-        shutil.rmtree(workspace, ignore_errors=True)
+        clear(keep_checkpoints=not is_finished)
         with suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the place of `path` once it is whole."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        yield draft
+        _sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    """Without this, a power cut could keep a rename and lose the bytes."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def _write_manifest(plan: Plan, outcome: Outcome, folder: Path) -> None:
@@ -264,6 +305,5 @@ def _write_manifest(plan: Plan, outcome: Outcome, folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
     mode = (folder / MANIFEST).stat().st_mode
     for path in folder.iterdir():
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())  # or a power cut could publish the folder before its bytes
+        _sync(path)
         path.chmod(mode)  # safetensors writes owner-only files, which a serving account could not read

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 
 from kgembed import store
+from kgembed.errors import InputError
 from kgembed.graph import read_table, write_table
 from kgembed.lexicon import find_entry
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from kgembed.models import Model
 
 VECTORS_FILE = "vectors.safetensors"
+IMPORTED = "imported"  # stands for the model of vectors that were trained elsewhere
 _WORD_TABLE = "knowledge"
 
 Matrix = NDArray[np.float32]
@@ -68,8 +70,10 @@ class Vectors:
         self.model: str = artifact.config["model"]
         tables = load_file(artifact.file(VECTORS_FILE))
         self.entities: Matrix = tables["entities"]  # [E, dim], in the order of `entity_ids`
-        self.relations: Matrix = tables["relations"]  # [2R, dim]: each relation, then its inverse
-        self.entities.flags.writeable = self.relations.flags.writeable = False
+        # [2R, dim]: each relation, then its inverse. Only our four models have them in this form.
+        self.relations: Matrix | None = tables.get("relations")
+        for table in tables.values():
+            table.flags.writeable = False
 
     @property
     def dim(self) -> int:
@@ -93,19 +97,26 @@ class Vectors:
         """The vocabulary, the entities sorted by word, and where each word's entities start and end."""
         links = read_table(self.artifact, "words")
         vocabulary = Vocabulary(links)
-        entities = np.array(links["entity"].to_pylist())[np.argsort(vocabulary.row_of_link, kind="stable")]
+        entities = np.array(links["entity"].to_pylist(), np.int32)[
+            np.argsort(vocabulary.row_of_link, kind="stable")
+        ]
         return vocabulary, entities, np.concatenate([[0], np.bincount(vocabulary.row_of_link).cumsum()])
 
-    def _word_vector(self, row: int) -> Matrix:
+    def _rows_of_word(self, word_row: int) -> list[int]:
         _, entities, bounds = self._words
-        return self.entities[entities[bounds[row] : bounds[row + 1]]].mean(axis=0)
+        return entities[bounds[word_row] : bounds[word_row + 1]].tolist()
+
+    def rows(self, key: str) -> list[int]:
+        """The row of the entity with this id, else the rows of those that this word names."""
+        if key in self._entity_rows:
+            return [self._entity_rows[key]]
+        word_row = self._words[0].row(key)
+        return [] if word_row is None else self._rows_of_word(word_row)
 
     def get(self, key: str) -> Matrix | None:
-        """As `vectors[key]`, but None where the graph has nothing. A word's several entities are averaged."""
-        if key in self._entity_rows:
-            return self.entities[self._entity_rows[key]]
-        row = self._words[0].row(key)
-        return None if row is None else self._word_vector(row)
+        """As `vectors[key]`, but None where the graph has nothing. Several entities are averaged."""
+        rows = self.rows(key)
+        return self.entities[rows].mean(axis=0) if rows else None
 
     def __getitem__(self, key: str) -> Matrix:
         vector = self.get(key)
@@ -114,7 +125,7 @@ class Vectors:
         return vector
 
     def __contains__(self, key: str) -> bool:
-        return self.get(key) is not None
+        return bool(self.rows(key))
 
     def __len__(self) -> int:
         return len(self.entities)
@@ -126,8 +137,15 @@ class Vectors:
         vocabulary, entities, bounds = self._words
         matrix = self.entities[entities[bounds[:-1]]]
         for row in np.flatnonzero(np.diff(bounds) > 1):
-            matrix[row] = self._word_vector(int(row))
+            matrix[row] = self.entities[self._rows_of_word(int(row))].mean(axis=0)
         return WordTable(vocabulary, matrix)
+
+    def require_model(self) -> None:
+        if self.model == IMPORTED:
+            raise InputError(
+                f"{self.artifact.path} holds imported vectors, with no relations and no score function. "
+                "Use vectors from `kgembed train`."
+            )
 
     def torch_tables(self) -> "tuple[Tensor, Tensor]":
         """Copies of the entities and relations, laid out as PyKEEN and our scorers hold them."""
@@ -141,8 +159,12 @@ class Vectors:
 
     def to_pykeen(self) -> "Model":
         """The PyKEEN model. Its ids are the positions in `entity_ids` and `relation_ids`."""
+        self.require_model()
         from kgembed.models import build_model, tables
+        from kgembed.pykeen_models import load_named
 
+        if self.relations is None:
+            return load_named(self.artifact)
         config = self.artifact.config
         model = build_model(
             self.model, len(self), len(self.relation_ids), self.dim, config["norm"], config["seed"]

@@ -1,5 +1,6 @@
 """Encoders: tokens in, a state for each token out."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,16 @@ class TransformerEncoder(nn.Module):
 
     def forward(self, tokens: TokenBatch) -> Tensor:
         return self.transformer(input_ids=tokens.inputs, attention_mask=tokens.is_token).last_hidden_state
+
+    def freeze(self, embeddings: bool, layers: int) -> None:
+        """Freeze the table of word pieces, and all that lies below the first trained layer."""
+        self.transformer.get_input_embeddings().requires_grad_(not embeddings)
+        depth = self.transformer.config.num_hidden_layers
+        stacks = [part for part in self.modules() if isinstance(part, nn.ModuleList) and len(part) == depth]
+        if layers and stacks:  # ALBERT has one shared layer, and no stack
+            first_trained = next(stacks[0][layers].parameters())
+            for parameter in takewhile(lambda parameter: parameter is not first_trained, self.parameters()):
+                parameter.requires_grad_(False)
 
     def describe(self) -> dict[str, Any]:
         return {

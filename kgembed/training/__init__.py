@@ -1,14 +1,16 @@
 """`kgembed train`: from a graph and options to stored vectors."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from kgembed import store
 from kgembed.devices import choose_device
-from kgembed.graph import Graph
+from kgembed.errors import InputError
+from kgembed.graph import Graph, describe
 from kgembed.holdout import with_held_out
 from kgembed.sources import open_source
+from kgembed.training import team
 from kgembed.training.recipe import Options, make_recipe
 
 log = logging.getLogger(__name__)
@@ -25,7 +27,10 @@ def train(
     negatives: int | None = None,
     learning_rate: float | None = None,
     regularization: float | None = None,
+    relation_weight: float | None = None,
     norm: int = 2,
+    search: bool = False,
+    trainer: str = "kgembed",
     seed: int = 14,
     device: str = "auto",
     out: store.PathLike | None = None,
@@ -42,7 +47,11 @@ def train(
         negatives=negatives,
         learning_rate=learning_rate,
         regularization=regularization,
+        relation_weight=relation_weight,
         norm=norm,
+        search=search,
+        trainer=trainer.lower(),
+        processes=team.processes(),
         seed=seed,
         device=device,
     )
@@ -50,36 +59,39 @@ def train(
     inputs = [*source.inputs, store.Input("graph", source.name, source.fingerprint)]
     name, libraries = f"{source.name}-{options.model}", ["torch", "pykeen", "numpy"]
     plan = store.Plan("kge", name, asdict(options), inputs, libraries, source.licences)
-    return store.build(plan, lambda folder: _train(source.read(), options, folder), out, force)
+    build = team.build_together if options.processes > 1 else store.build
+    return build(plan, lambda folder: _train(source.read(), options, folder), out, force)
 
 
 def _train(graph: Graph, options: Options, folder: Path) -> store.Outcome:
+    if not len(graph.splits["train"]):
+        raise InputError("The graph has no triples between entities, so there is nothing to train.")
     graph = with_held_out(graph)
-    recipe = make_recipe(options, graph.entities.num_rows, len(graph.splits["train"]))
-    log.info("Training %s of width %d on %s: %s.", recipe.model, recipe.dim, recipe.device, graph.describe())
+    recipe = make_recipe(
+        options, graph.entities.num_rows, graph.relations.num_rows, len(graph.splits["train"])
+    )
+    log.info(
+        "Training %s of width %d on %s: %s.",
+        recipe.model,
+        recipe.dim,
+        recipe.device,
+        describe(graph.summary()),
+    )
     if not len(graph.splits["valid"]):
-        log.warning(
-            "Nothing could be held out without taking an entity's last edge, so there is no validation score."
-        )
+        cause = "Nothing could be held out without taking an entity's last edge"
+        if options.search:
+            raise InputError(f"{cause}, so --search has nothing to judge by. Leave it out.")
+        log.warning("%s, so there is no validation score.", cause)
 
     # Only now: stored work and faulty input should not wait for torch and PyKEEN.
-    import torch
-    from safetensors.torch import save_file
+    if options.trainer == "pykeen":
+        from kgembed.training import pykeen_loop
 
-    from kgembed.models import build_model, tables
-    from kgembed.scoring import to_stored
-    from kgembed.training.loop import fit_tables
-    from kgembed.vectors import VECTORS_FILE
+        outcome = pykeen_loop.fit(graph, recipe, folder)
+    else:
+        from kgembed.training import fast
 
-    sizes = graph.entities.num_rows, graph.relations.num_rows
-    entities, relations = tables(
-        build_model(recipe.model, *sizes, recipe.dim, recipe.norm, recipe.seed).to(recipe.device)
-    )
-    with torch.cuda.device(entities.device if entities.is_cuda else -1):
-        metrics = fit_tables(entities, relations, graph, recipe)
-    trained = {"entities": entities, "relations": relations}
-    save_file(
-        {name: to_stored(table.cpu(), recipe.model) for name, table in trained.items()}, folder / VECTORS_FILE
-    )
-    graph.save(folder)
-    return store.Outcome(metrics, graph.summary(), asdict(recipe))
+        outcome = fast.fit(graph, options, recipe, folder)
+    if team.is_first():
+        graph.save(folder)
+    return replace(outcome, summary=graph.summary() | outcome.summary)

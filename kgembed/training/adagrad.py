@@ -1,13 +1,18 @@
-"""Adagrad with one accumulator a row, which touches only the rows of a batch."""
+"""Adagrad that touches only the rows of a batch."""
 
 import torch
 from torch import Tensor
 
 
 class RowAdagrad:
-    def __init__(self, table: Tensor) -> None:
+    """With `is_compact`, a row has one accumulator and not one for each number.
+
+    That halves the memory and costs quality on dense graphs, where a few directions take over a row.
+    """
+
+    def __init__(self, table: Tensor, is_compact: bool) -> None:
         self.table = table
-        self.squares = table.new_zeros(len(table))
+        self.squares = table.new_zeros(len(table), 1 if is_compact else table.size(1))
         self._slots = torch.zeros(len(table), dtype=torch.long, device=table.device)
 
     def update_rows(self, rows: Tensor, gradients: Tensor, rate: Tensor) -> None:
@@ -16,17 +21,18 @@ class RowAdagrad:
         # `unique`, this keeps every shape fixed, as a CUDA graph needs.
         self._slots[rows] = torch.arange(len(rows), device=rows.device)
         summed = torch.zeros_like(gradients).index_add_(0, self._slots[rows], gradients)
-        self.squares.index_add_(0, rows, _mean_square(summed))
-        self.table.index_add_(0, rows, summed.mul_(_step_sizes(self.squares[rows], rate)))
+        self.squares.index_add_(0, rows, self._square(summed))
+        self.table.index_add_(0, rows, summed.mul_(_step_sizes(self.squares.index_select(0, rows), rate)))
 
     def update_all(self, gradients: Tensor, rate: Tensor) -> None:
-        self.squares += _mean_square(gradients)
+        self.squares += self._square(gradients)
         self.table.addcmul_(gradients, _step_sizes(self.squares, rate))
 
-
-def _mean_square(gradients: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(gradients, dim=1).square_().div_(gradients.size(1))
+    def _square(self, gradients: Tensor) -> Tensor:
+        if self.squares.size(1) > 1:
+            return gradients.square()
+        return torch.linalg.vector_norm(gradients, dim=1, keepdim=True).square_().div_(gradients.size(1))
 
 
 def _step_sizes(squares: Tensor, rate: Tensor) -> Tensor:
-    return (-rate / squares.sqrt().add_(1e-10))[:, None]
+    return (squares + 1e-20).rsqrt_().mul_(-rate)

@@ -1,14 +1,16 @@
 """A training run's settings: those asked for, and the rest from the graph's size and density."""
 
-import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from kgembed.errors import InputError, choose, require_at_least
 
 # What each model's width must divide by: a complex coordinate takes two real numbers.
-_WIDTH_STEPS = {"transe": 1, "distmult": 1, "complex": 2, "analogy": 4}
+MODELS = {"transe": 1, "distmult": 1, "complex": 2, "analogy": 4}
+INITIAL_SCALE = 1e-3
 _WIDEST = 16384
+_USUAL_TABLE = 2**29  # numbers: 2 GiB. Beyond it, vectors are narrower and Adagrad is compact.
+_MOST_PREDICTED_RELATIONS = 256  # more would cost as much as the entities do
 
 
 @dataclass(frozen=True)
@@ -23,22 +25,36 @@ class Options:
     negatives: int | None = None
     learning_rate: float | None = None
     regularization: float | None = None
+    relation_weight: float | None = None
     norm: int = 2
+    search: bool = False
+    trainer: str = "kgembed"
+    processes: int = 1
     seed: int = 14
     device: str = "cpu"
 
     def __post_init__(self) -> None:
-        choose("model", self.model, _WIDTH_STEPS)
+        if choose("trainer", self.trainer, ("kgembed", "pykeen")) == "pykeen":
+            if self.search or self.processes > 1 or self.relation_weight:
+                raise InputError(
+                    "--trainer pykeen has no --search, --relation-weight or torchrun. Leave one out."
+                )
+        elif self.model not in MODELS:
+            raise InputError(
+                f"Unknown model {self.model!r}. Choose from: {', '.join(MODELS)}. "
+                "For another of PyKEEN's models, add --trainer pykeen."
+            )
         choose("preset", self.preset, ("quick", "best"))
         require_at_least(1, dim=self.dim, epochs=self.epochs, batch_size=self.batch_size)
         require_at_least(0, negatives=self.negatives, regularization=self.regularization, seed=self.seed)
+        require_at_least(0, relation_weight=self.relation_weight)
         require_at_least(1e-12, learning_rate=self.learning_rate)
         if self.norm not in (1, 2):
             raise InputError(f"--norm must be 1 or 2, not {self.norm}.")
-        if self.dim and (self.dim % _WIDTH_STEPS[self.model] or self.dim > _WIDEST):
+        if self.dim and (self.dim % (step := MODELS.get(self.model, 1)) or self.dim > _WIDEST):
             raise InputError(
                 f"--dim counts real numbers. For {self.model} it must be a multiple of "
-                f"{_WIDTH_STEPS[self.model]}, up to {_WIDEST}, and {self.dim} is not."
+                f"{step}, up to {_WIDEST}, and {self.dim} is not."
             )
 
 
@@ -52,22 +68,37 @@ class Recipe:
     negatives: int  # entities drawn for each batch, besides its own; 0 scores all entities
     learning_rate: float
     regularization: float
+    relation_weight: float  # of predicting the relation, beside the entities
+    compact_adagrad: bool
     norm: int
     seed: int
     device: str
 
 
-def make_recipe(options: Options, entities: int, triples: int) -> Recipe:
-    is_quick = options.preset == "quick"
+def make_recipe(options: Options, entities: int, relations: int, triples: int) -> Recipe:
+    is_quick, is_cpu = options.preset == "quick", options.device == "cpu"
+    dim = options.dim or min(200 if is_quick else 1000, max(128, _USUAL_TABLE // entities // 8 * 8))
     # With few edges an entity, vectors have few steps to get anywhere, and little but N3 to restrain them.
-    sparsity = min(1.0, 2.0 * entities / triples)
-    rate, penalty = (0.05, 0.0) if options.model == "transe" else (0.5 * math.sqrt(sparsity), 0.1 * sparsity)
+    sparsity = min(1.0, max(0.05, 2 * entities / triples))
+    if options.model == "transe":
+        rate, penalty, relation_weight = 0.2 * sparsity**0.5, 0.0, 0.0
+    else:
+        rate, penalty, relation_weight = 0.5 * sparsity**0.6, 0.1 * sparsity, min(0.5, 0.1 / sparsity)
+    visits = 4e6 if is_quick else 8e6  # of a triple, in the whole run
     derived: dict[str, Any] = {
-        "dim": 200 if is_quick else 400,
-        "epochs": min(100, max(4, round((4e6 if is_quick else 12e6) / triples))),
-        "batch_size": min(192 if options.device == "cpu" else 1024, max(1, triples // 8)),
-        "negatives": 128 if is_quick else 2048,
-        "learning_rate": round(rate, 3),
+        "dim": dim,
+        "epochs": min(100 if triples < 10_000 else 50, max(4, round(visits / triples))),
+        "batch_size": min(192 if is_cpu else 1024, max(1, triples // 8)),
+        "negatives": (128 if is_quick else 512) * (1 if is_cpu else 8),
+        # Every number moves by about the rate, so a wider vector moves further.
+        "learning_rate": round(rate * min(1.0, 200 / dim) ** 0.3, 3),
         "regularization": round(penalty, 4),
+        "relation_weight": round(relation_weight, 3) if relations <= _MOST_PREDICTED_RELATIONS else 0.0,
+        "compact_adagrad": entities * dim > _USUAL_TABLE,
     }
-    return Recipe(**derived | {name: value for name, value in asdict(options).items() if value is not None})
+    if options.trainer == "pykeen":
+        derived |= {"negatives": 32, "batch_size": min(512, max(1, triples // 8)), "relation_weight": 0.0}
+        if options.model not in MODELS:  # with Adam, and the model's own loss and penalty
+            derived |= {"learning_rate": 0.003, "regularization": 0.0}
+    asked = {field.name: getattr(options, field.name, None) for field in fields(Recipe)}
+    return Recipe(**derived | {name: value for name, value in asked.items() if value is not None})

@@ -156,3 +156,22 @@ def test_scores_equal_scikit_learns(classes):
             "aspects": 50,
         }
     )
+
+
+def test_wikidata_vectors_feed_the_knowledge_view(labelled, tiny_bert, write):
+    entity, label = "<http://www.wikidata.org/entity/Q{}>", "<http://www.w3.org/2000/01/rdf-schema#label>"
+    lines = [
+        f'{entity.format(n)} {label} "{name}"@en .'
+        for n, name in enumerate(["laptop", "battery", "fan", "zebra"])
+    ]
+    lines += [
+        f"{entity.format(n)} <http://www.wikidata.org/prop/direct/P361> {entity.format(0)} ."
+        for n in (1, 2, 3)
+    ]
+    graph = kgembed.extract_wikidata(write("dump.nt", "\n".join(lines) + "\n"), words=labelled[1])
+    kge = kgembed.train(graph, dim=8, epochs=2)
+    path = absa.fit(labelled[1], kge=kge, encoder=tiny_bert, epochs=1)
+    manifest, knowledge = store.open_artifact(path).manifest, absa.load(path).featuriser.knowledge
+    assert manifest["summary"]["coverage"]["covered_words"] == 2
+    assert np.array_equal(knowledge.matrix[knowledge.vocabulary.row("Batteries")], kgembed.load(kge)["Q1"])
+    assert "CC0" in manifest["licences"][0]

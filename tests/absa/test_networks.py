@@ -4,7 +4,7 @@ import torch
 import kgembed
 from absa.data.records import from_record
 from absa.features.batches import collate
-from absa.models.encoders import load_pretrained
+from absa.models.encoders import TransformerEncoder, load_pretrained
 from absa.models.kgan import Kgan, position_weights
 from absa.prediction import Model
 from absa.settings import VIEWS, Settings, preset_values
@@ -123,3 +123,13 @@ def test_the_encoder_runs_once_a_sentence_and_keeps_its_pretrained_weights(assem
     model.network.encoder.register_forward_hook(lambda module, inputs, states: rows.append(len(states)))
     assert len(model.network(batch_of(model, RECORDS))) == 4
     assert rows == [3]
+
+
+def test_freezing_stops_below_the_first_trained_layer():
+    sizes = {"vocab_size": 9, "hidden_size": 4, "num_attention_heads": 1, "intermediate_size": 4}
+    encoder = TransformerEncoder.from_description({"model_type": "bert", "num_hidden_layers": 3, **sizes})
+    encoder.freeze(embeddings=True, layers=1)
+    trained = {
+        name.split(".")[3] for name, parameter in encoder.named_parameters() if parameter.requires_grad
+    }
+    assert trained == {"1", "2"}

@@ -6,23 +6,11 @@ from pykeen.evaluation import RankBasedEvaluator
 import kgembed
 from kgembed.graph import Graph
 from kgembed.models import build_model, tables
+from kgembed.pykeen_models import pykeen_ranks
 from kgembed.ranking import Ranker
 from kgembed.scoring import make_scorer
 
 MODELS = ["transe", "distmult", "complex", "analogy"]
-
-
-def pykeen_ranks(model, test, known):
-    evaluator = RankBasedEvaluator(clear_on_finalize=False)
-    result = evaluator.evaluate(
-        model,
-        torch.from_numpy(test),
-        additional_filter_triples=[torch.from_numpy(known)],
-        batch_size=64,
-        use_tqdm=False,
-    )
-    ranks = np.concatenate([part for side in ("tail", "head") for part in evaluator.ranks[side, "realistic"]])
-    return ranks, result
 
 
 @pytest.mark.parametrize("block", [None, (7, 11)])
@@ -35,7 +23,7 @@ def test_filtered_ranks_equal_pykeens(model, block, device):
     )
     test, known = triples[:50], triples[50:]
     ours = Ranker(test, known, block).ranks(make_scorer(model, 8), entities, relations)
-    assert ours.tolist() == pykeen_ranks(theirs, test, known)[0].tolist()
+    assert ours.tolist() == pykeen_ranks(theirs, test, known, 8).tolist()
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -43,7 +31,10 @@ def test_stored_vectors_score_the_same_in_pykeen(model, families):
     path = kgembed.train(families, model=model, dim=16, epochs=3)
     vectors = kgembed.load(path)
     graph = Graph.load(vectors.artifact)
-    _, theirs = pykeen_ranks(vectors.to_pykeen(), graph.splits["test"], graph.all_triples)
+    test, known = torch.from_numpy(graph.splits["test"]), torch.from_numpy(graph.all_triples)
+    theirs = RankBasedEvaluator().evaluate(
+        vectors.to_pykeen(), test, additional_filter_triples=[known], batch_size=64
+    )
     ours = kgembed.evaluate(path)
     assert ours["mrr"] == pytest.approx(
         theirs.get_metric("both.realistic.inverse_harmonic_mean_rank"), abs=1e-6

@@ -4,6 +4,7 @@ from torch.nn.functional import cross_entropy
 
 from kgembed.models import build_model, tables
 from kgembed.scoring import count_scalars, make_scorer
+from kgembed.sharding import Whole
 from kgembed.training.adagrad import RowAdagrad
 from kgembed.training.capture import Captured
 from kgembed.training.step import Step
@@ -20,11 +21,12 @@ def n3(vectors, scalars):
     )
 
 
+@pytest.mark.parametrize("relation_weight", [0, 0.5])
 @pytest.mark.parametrize("is_sampled", [False, True])
 @pytest.mark.parametrize(
     ("model", "norm"), [("transe", 1), ("transe", 2), ("distmult", 2), ("complex", 2), ("analogy", 2)]
 )
-def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sampled):
+def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sampled, relation_weight):
     theirs = build_model(model, entities=9, relations=3, dim=8, norm=norm, seed=0)
     entities, relations = (table.normal_(std=0.7).clone() for table in tables(theirs))
     parameters = [*theirs.entity_representations.parameters(), *theirs.relation_representations.parameters()]
@@ -48,21 +50,34 @@ def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sam
             loss -= torch.stack([scores[query, answer], *others]).log_softmax(0)[0]
     else:
         loss = cross_entropy(scores, answers, reduction="sum")
+    every_relation = torch.stack(
+        torch.broadcast_tensors(asking[:, None], torch.arange(6), answers[:, None]), dim=-1
+    )
+    relation_scores = theirs.score_hrt(every_relation.flatten(0, 1)).view(8, 6)
+    loss = loss + relation_weight * cross_entropy(relation_scores, rows, reduction="sum")
     factors = torch.cat([parameters[0][asking], parameters[1][rows], parameters[0][answers]])
     gradients = torch.autograd.grad(loss + PENALTY * n3(factors, count_scalars(model, 8)), parameters)
 
-    step = Step(make_scorer(model, 8, norm), entities, relations, PENALTY, log_draws)
+    step = Step(
+        make_scorer(model, 8, norm),
+        RowAdagrad(entities, True),
+        RowAdagrad(relations, False),
+        PENALTY,
+        relation_weight,
+        log_draws,
+        Whole(9),
+    )
     step(TRIPLES, DRAWN if is_sampled else DRAWN[:0], RATE)
     for ours, before, gradient in zip([step.entities, step.relations], parameters, gradients, strict=True):
-        squares = gradient.square().mean(1)
+        squares = gradient.square().mean(1, keepdim=True) if ours is step.entities else gradient.square()
         torch.testing.assert_close(ours.squares, squares, atol=1e-5, rtol=1e-3)
-        expected = before - RATE * gradient / (squares.sqrt()[:, None] + 1e-10)
+        expected = before - RATE * gradient / (squares.sqrt() + 1e-10)
         torch.testing.assert_close(ours.table, expected, atol=1e-4, rtol=1e-3)
 
 
 def test_rows_outside_the_batch_stay_as_they_are():
     table = torch.ones(4, 2)
-    RowAdagrad(table).update_rows(
+    RowAdagrad(table, is_compact=False).update_rows(
         torch.tensor([2, 0, 2]), torch.tensor([[1.0, 1], [-3, -3], [1, 1]]), torch.tensor(0.5)
     )
     assert table[:, 0].tolist() == [1.5, 1, 0.5, 1]
@@ -72,7 +87,17 @@ def stepped(device, precision, wrap=lambda step: step):
     torch.manual_seed(0)
     entities, relations = torch.randn(9, 8).to(device), torch.randn(6, 8).to(device)
     scorer = make_scorer("analogy", 8, precision=precision)
-    step = wrap(Step(scorer, entities, relations, PENALTY, torch.zeros(9, device=device)))
+    step = wrap(
+        Step(
+            scorer,
+            RowAdagrad(entities, True),
+            RowAdagrad(relations, False),
+            PENALTY,
+            0.5,
+            torch.zeros(9, device=device),
+            Whole(9),
+        )
+    )
     for shift in range(8):
         step(
             TRIPLES.roll(shift, 0).to(device),

@@ -1,10 +1,16 @@
 import re
+import socket
 
 import numpy as np
 import pytest
 
 import kgembed
 from kgembed import InputError, store
+from kgembed.graph import Graph
+from kgembed.ranking import Ranker
+from kgembed.scoring import make_scorer
+from kgembed.training import checkpoints
+from kgembed.training.validation import validation_triples
 
 
 @pytest.mark.parametrize("negatives", [0, 16])
@@ -38,7 +44,7 @@ def test_training_stops_on_validation_and_keeps_its_best(write, caplog):
     draw = np.random.default_rng(0)  # noise: nothing learnt from it helps on held-out triples
     graph = write("noise.tsv", "".join(f"{h}\tr\t{t}\n" for h, t in draw.integers(0, 100, (800, 2))))
     with caplog.at_level("INFO", logger="kgembed"):
-        path = kgembed.train(graph, model="complex", dim=32, epochs=50, device="cpu")
+        path = kgembed.train(graph, model="complex", dim=32, epochs=50, device="cpu", seed=1)
     checks = {
         int(epoch): float(mrr)
         for epoch, mrr in re.findall(r"Epoch (\d+)/\d+: validation MRR (\S+)", caplog.text)
@@ -79,6 +85,7 @@ def test_the_manifest_has_the_settings_that_were_derived(word_kge):
         ({"model": "rotate"}, "transe, distmult, complex, analogy"),
         ({"model": "analogy", "dim": 6}, "multiple of 4"),
         ({"model": "complex", "dim": 7}, "multiple of 2"),
+        ({"trainer": "pykeen", "search": True}, "has no --search"),
         ({"epochs": 0}, "--epochs must be at least 1"),
         ({"learning_rate": float("nan")}, "--learning-rate"),
         ({"device": "cuda:99"}, "no device cuda:99"),
@@ -89,3 +96,104 @@ def test_bad_options_are_named(options, message, families, store_root):
     with pytest.raises(InputError, match=message):
         kgembed.train(families, **options)
     assert not store_root.exists()
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("search", [False, True])
+def test_a_killed_run_resumes_to_the_same_vectors(search, families, tmp_path, monkeypatch, caplog):
+    options = {
+        "model": "complex",
+        "dim": 8,
+        "epochs": 6,
+        "batch_size": 128,
+        "negatives": 8,
+        "search": search,
+        "device": "cpu",
+    }
+    unbroken = kgembed.load(kgembed.train(families, **options, out=tmp_path / "unbroken"))
+
+    save, saves = checkpoints.Checkpoints.save_if_due, []
+
+    def save_then_die(self, *arguments):
+        self._due = 0
+        saves.append(save(self, *arguments))
+        if len(saves) == 5:
+            raise Killed
+
+    monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", save_then_die)
+    with pytest.raises(Killed):
+        kgembed.train(families, **options)
+    assert store.list_artifacts() == []
+    with caplog.at_level("INFO", logger="kgembed"):
+        path = kgembed.train(families, **options)
+    assert "Resuming after epoch" in caplog.text
+    assert len(saves) == (12 * 2 + 6 if search else 6)  # no epoch ran twice
+    assert np.array_equal(kgembed.load(path).entities, unbroken.entities)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_search_keeps_its_best_trial_and_the_settings_that_were_given(families):
+    manifest = store.open_artifact(
+        kgembed.train(families, dim=8, epochs=3, regularization=0.02, search=True)
+    ).manifest
+    trials = manifest["summary"]["search"]
+    assert len({trial["learning_rate"] for trial in trials}) == 12
+    assert manifest["config"]["learning_rate"] == max(trials, key=lambda trial: trial["mrr"])["learning_rate"]
+    assert manifest["config"]["regularization"] == 0.02
+
+
+@pytest.mark.parametrize(
+    ("model", "negatives"), [("complex", 16), ("analogy", 0), ("transe", 16), ("rotate", 16)]
+)
+@pytest.mark.filterwarnings("ignore:Training instances are always shuffled")
+def test_pykeens_own_loop_trains_storable_models(model, negatives, families):
+    path = kgembed.train(
+        families, trainer="pykeen", model=model, dim=16, epochs=12, negatives=negatives, learning_rate=0.1
+    )
+    vectors = kgembed.load(path)
+    assert vectors.entities.shape == (140, 16)
+    scores = kgembed.evaluate(path, split="valid")
+    assert scores["hits_at_10"] > 0.8
+    assert scores["mrr"] == pytest.approx(vectors.artifact.manifest["metrics"]["valid"]["mrr"], abs=0.05)
+    assert "town_3" in [tail["id"] for tail in kgembed.predict(path, "person_3_0", "lives_in")]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"), [("nope", "PyKEEN has no model"), ("distmultliteral", "cannot make")]
+)
+def test_a_model_that_pykeen_cannot_make_is_refused(model, message, families):
+    with pytest.raises(InputError, match=message):
+        kgembed.train(families, trainer="pykeen", model=model)
+
+
+def test_two_processes_hold_half_the_table_each_and_match_one(families, shell, write):
+    # With these, no one is a near miss among their own relatives, and a few test triples settle the score.
+    selves = "".join(f"person_{n // 6}_{n % 6}\tknows\tperson_{n // 6}_{n % 6}\n" for n in range(120))
+    families = write("families.tsv", families.read_text() + selves)
+    options = "--model complex --dim 32 --epochs 30 --batch-size 16 --negatives 16 --device cpu"
+    launch = "GLOO_SOCKET_IFNAME=$(ls /sys/class/net 2>/dev/null | grep -x lo || echo lo0) torchrun --master-addr 127.0.0.1"
+    line = f"{launch} --master-port {free_port()} --nproc-per-node 2 -m kgembed train {families} {options}"
+    result = shell(line)
+    assert result.returncode == 0, result.stderr
+    (path,) = result.stdout.splitlines()
+    manifest = store.open_artifact(path).manifest
+    assert (manifest["summary"]["entities"], manifest["summary"]["entities_per_process"]) == (140, 70)
+    vectors = kgembed.load(path)
+    ranker = Ranker(*validation_triples(Graph.load(vectors.artifact), "cpu"))
+    whole = ranker.metrics(make_scorer("complex", 32), *vectors.torch_tables())
+    assert manifest["metrics"]["valid"] == pytest.approx(whole)
+
+    alone = kgembed.train(
+        families, model="complex", dim=32, epochs=30, batch_size=32, negatives=16, device="cpu"
+    )
+    assert kgembed.evaluate(path)["mrr"] == pytest.approx(kgembed.evaluate(alone)["mrr"], abs=0.01)
+    assert shell(line).stdout == result.stdout
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

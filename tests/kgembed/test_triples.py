@@ -1,10 +1,13 @@
+import bz2
+import gzip
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgembed import InputError
+import kgembed
+from kgembed import InputError, store
 from kgembed.sources import open_source
 
 CLEAN = {("New York", "part of", "USA"), ("007", "likes", "café"), ("NA", "likes", "USA")}
@@ -106,3 +109,79 @@ def test_a_folder_gives_the_splits(write, caplog):
 def test_wn18rr_is_read_whole(benchmark_data):
     sizes = open_source(benchmark_data / "kg" / "wn18rr").read().summary()
     assert list(sizes.values()) == [40943, 11, 86835, 3034, 3134]
+
+
+def test_compressed_files_are_unpacked(write):
+    for compress in (gzip.compress, bz2.compress):
+        assert triples(write("g.tsv.z", compress(b"a\tr\tb\n"))) == {("a", "r", "b")}
+        with pytest.raises(InputError, match="cut off"):
+            triples(write("g.tsv.z", compress(b"a\tr\tb\n")[:-9]))
+
+
+def test_n_triples_give_edges_and_their_literals_give_names(write):
+    content = r"""# parts
+<http://e.org/Q1> <http://e.org/ns#partOf> <http://e.org/Gaming_Laptop> .
+_:b <http://e.org/ns#partOf> <http://e.org/Q1> . # a blank node
+<http://e.org/Q1> <http://www.w3.org/2000/01/rdf-schema#label> "Caf\u00e9"@en-GB .
+<http://e.org/Q1> <http://www.w3.org/2000/01/rdf-schema#label> "Kaffee"@de .
+<http://e.org/Q1> <http://www.w3.org/2000/01/rdf-schema#comment> "a \"place\"" .
+<http://e.org/Q1> <http://e.org/ns#weight> "3" .
+"""
+    graph = open_source(write("g.txt", content)).read()
+    assert graph.entities["id"].to_pylist() == ["_:b", "http://e.org/Gaming_Laptop", "http://e.org/Q1"]
+    assert graph.entities["description"].to_pylist() == [None, None, 'a "place"']
+    assert graph.words.select(["word", "entity"]).to_pydict() == {
+        "word": ["gaming laptop", "café"],
+        "entity": [1, 2],
+    }
+    assert graph.splits["train"].tolist() == [[0, 0, 2], [2, 0, 1]]
+    with pytest.raises(InputError, match=r"g.nt:8: this is not N-Triples"):
+        triples(write("g.nt", content + "<http://e.org/a> b c .\n"))
+
+
+def test_the_w3c_suite_parses(benchmark_data):
+    files = sorted((benchmark_data / "kg" / "w3c-ntriples").glob("*.nt"))
+    sizes = {
+        file.stem: store.open_artifact(kgembed.extract_triples(file)).manifest["summary"]["train_triples"]
+        for file in files
+    }
+    assert (len(sizes), sizes["nt-syntax-bnode-02"], sizes["nt-syntax-file-01"]) == (41, 2, 0)
+
+
+def test_an_openke_folder_has_the_relation_last(write):
+    write("g/entity2id.txt", "3\r\nNew York\t2\r\n007\t0\r\nUSA\t1\r\n")
+    write("g/relation2id.txt", "1\nin\t0\n")
+    folder = write("g/train2id.txt", "2\n2 1 0\n0 2 0\n").parent
+    assert triples(folder) == {("New York", "in", "USA"), ("007", "in", "New York")}
+    for content, message in [
+        ("3\n2 1 0\n", "number of entries, which is 1"),
+        ("1\n2 3 0\n", "train2id.txt:2: expected"),
+    ]:
+        write("g/train2id.txt", content)
+        with pytest.raises(InputError, match=message):
+            triples(folder)
+
+
+def test_openkes_wn18rr_is_wn18rr(benchmark_data):
+    for split in ("train", "test"):
+        assert triples(benchmark_data / "kg" / "openke-wn18rr", split) == triples(
+            benchmark_data / "kg" / "wn18rr", split
+        )
+
+
+def test_wikidata5m_gets_words_from_its_aliases(write):
+    write("g/wikidata5m_transductive_train.txt", "Q1\tP1\tQ2\nQ3\tP1\tQ2\n")
+    write("g/wikidata5m_inductive_train.txt", "Q8\tP1\tQ9\n")
+    write("g/wikidata5m_text.txt", "Q2\tA cell.\n")
+    graph = open_source(
+        write("g/wikidata5m_entity.txt", "Q1\tbatery\tcell\nQ2\tcell\tBattery\nQ7\tabsent\n").parent
+    ).read()
+    assert dict(zip(*graph.words.select(["word", "entity"]).to_pydict().values(), strict=True)) == {
+        "batery": 0,
+        "battery": 1,
+        "cell": 1,
+    }
+    assert graph.entities.select(["label", "description"]).to_pydict() == {
+        "label": [None] * 3,
+        "description": [None, "A cell.", None],
+    }

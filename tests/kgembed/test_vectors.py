@@ -35,8 +35,11 @@ def test_an_ending_comes_off_only_where_the_lemma_inflects_so():
 
 
 def test_vectors_cannot_be_changed_by_accident(word_kge):
+    vectors = kgembed.load(word_kge)
+    vectors["battery"][0] = 7
+    assert vectors["battery"][0] != 7
     with pytest.raises(ValueError, match="read-only"):
-        kgembed.load(word_kge)["battery"][0] = 1
+        vectors.entities[0] = 7
 
 
 def test_vectors_open_without_torch_or_pykeen(families, device, shell):

@@ -1,0 +1,63 @@
+"""Time to equal validation MRR: PyKEEN's own training loop beside `kgembed train`, in one run.
+
+PyKEEN trains until the limit, and its time is that of its best check. Its clock counts training alone.
+Ours is the whole command, with start-up, reading, validation and saving, at ever more epochs until it
+reaches that MRR.
+"""
+
+import itertools
+import json
+import tempfile
+import time
+
+import click
+from measure import print_row, run
+
+from kgembed.holdout import with_held_out
+from kgembed.sources import open_source
+from kgembed.training import pykeen_loop
+from kgembed.training.recipe import Options, make_recipe
+
+
+@click.command(help=__doc__)
+@click.argument("graph")
+@click.option("--model", default="complex", show_default=True)
+@click.option("--minutes", default=15.0, show_default=True, help="The limit of PyKEEN's training.")
+@click.option("--device", default="cpu", show_default=True)
+@click.option("--peer", default="{}", help='PyKEEN\'s settings as JSON, such as {"negatives": 8}.')
+def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None:
+    content = with_held_out(open_source(graph).read())
+    options = Options(model, trainer="pykeen", epochs=10**6, device=device, **json.loads(peer))
+    recipe = make_recipe(
+        options, content.entities.num_rows, content.relations.num_rows, len(content.splits["train"])
+    )
+    click.echo(recipe, err=True)
+    theirs = pykeen_loop.prepare(content, recipe)
+    epochs, seconds, checks = pykeen_loop.epochs(theirs, content, recipe), 0.0, []
+    while seconds < 60 * minutes:
+        started = time.monotonic()
+        next(epochs)
+        seconds += time.monotonic() - started
+        checks.append((pykeen_loop.validate(theirs, content, recipe)["mrr"], seconds))
+        click.echo("PyKEEN: MRR {:.4f} after {:.0f} s".format(*checks[-1]), err=True)
+    goal, their_seconds = max(checks, key=lambda check: check[0])
+
+    print_row("Loop", "Validation MRR", "Seconds", "Times sooner")
+    print_row("PyKEEN", f"{goal:.4f}", f"{their_seconds:.0f}", 1)
+    for count in itertools.takewhile(
+        lambda count: count < 200, (round(2 * 1.4**n) for n in itertools.count())
+    ):
+        with tempfile.TemporaryDirectory() as store:
+            arguments = [graph, "--model", model, "--epochs", count, "--device", device]
+            path, seconds = run("kgembed", "train", *arguments, store=store)
+            mrr = json.loads(run("kgembed", "show", path, store=store)[0])["metrics"]["valid"]["mrr"]
+        if mrr >= goal:
+            print_row(
+                f"kgembed, --epochs {count}", f"{mrr:.4f}", f"{seconds:.0f}", f"{their_seconds / seconds:.1f}"
+            )
+            return
+    raise click.ClickException(f"kgembed did not reach {goal:.4f}.")
+
+
+if __name__ == "__main__":
+    main()

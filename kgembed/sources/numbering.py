@@ -1,0 +1,120 @@
+"""From files of triples by name to a `Graph` by number."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from kgembed import streams
+from kgembed.errors import InputError
+from kgembed.graph import ALIASES, ENTITIES, RELATIONS, SPLITS, WORDS, Graph, distinct, table, words_from_ids
+from kgembed.lexicon import normalise
+from kgembed.sources import delimited, ntriples, openke
+from kgembed.textfiles import TextFile
+
+log = logging.getLogger(__name__)
+
+
+def read_graph(files: Mapping[str, TextFile]) -> Graph:
+    """`files` holds the splits, and OpenKE's or Wikidata5M's side files, by their roles."""
+    files = {
+        role: TextFile(file.name, streams.unpack(file.content, file.name)) for role, file in files.items()
+    }
+    texts: ntriples.Texts = {}
+    is_rdf = ntriples.is_ntriples(files["train"].name, files["train"].content)
+    names = [openke.read_names(files[role]) for role in ("entity ids", "relation ids") if role in files]
+
+    def read_rows(file: TextFile) -> pa.Table:
+        if is_rdf:
+            return ntriples.read_rows(file.content, file.name, texts)
+        is_numbered = names and "2id" in Path(file.name).name.lower()
+        rows = openke.read_rows(file, *names) if is_numbered else delimited.read_rows(file)
+        if not rows.num_rows:
+            raise InputError(f"{file.name}: it has a header and no triples. Add some, or remove the file.")
+        return rows
+
+    graph = _number({split: read_rows(files[split]) for split in SPLITS if split in files})
+    if is_rdf:
+        return _with_rdf_names(graph, texts)
+    if "aliases" not in files:
+        graph = replace(graph, words=words_from_ids(graph.entities["id"].to_pylist()))
+        _report_look_alikes(graph.entities["id"], graph.words["word"].to_pylist())
+        _report_look_alikes(graph.relations["id"], list(map(normalise, graph.relations["id"].to_pylist())))
+    if "aliases" in files or "descriptions" in files:
+        from kgembed.sources import wikidata5m
+
+        graph = wikidata5m.annotate(graph, files)
+    return graph
+
+
+def _places(names: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int64]]:
+    """The distinct names, sorted, and the place of each given name among them."""
+    known = pc.unique(names).sort()
+    return known, pc.index_in(names, value_set=known).to_numpy().astype(np.int64)
+
+
+def _number(parts: Mapping[str, pa.Table]) -> Graph:
+    rows = pa.concat_tables(parts.values())
+    entities, ends = _places(pa.chunked_array(rows["head"].chunks + rows["tail"].chunks, pa.string()))
+    relations, relation_rows = _places(rows["relation"])
+    triples = np.stack([ends[: rows.num_rows], relation_rows, ends[rows.num_rows :]], axis=1)
+
+    bounds = np.cumsum([part.num_rows for part in parts.values()])
+    given = dict(zip(parts, np.split(triples, bounds[:-1]), strict=True))
+    splits = {split: distinct(given.get(split, triples[:0])) for split in SPLITS}
+    held = np.concatenate([splits["valid"], splits["test"]])
+    near = np.concatenate([held, splits["train"][np.isin(splits["train"][:, 0], held[:, 0])]])
+    if shared := len(near) - len(distinct(near)):
+        log.warning("%d triples stand in more than one split, which flatters the scores.", shared)
+    relation_table = table(RELATIONS, id=relations, links_words=np.zeros(len(relations), dtype=bool))
+    return Graph(table(ENTITIES, id=entities), relation_table, WORDS.empty_table(), splits)
+
+
+def _with_rdf_names(graph: Graph, texts: ntriples.Texts) -> Graph:
+    """A resource is known by its labels and aliases or, if it has no label, by the end of its IRI."""
+    labels, aliases, descriptions = (texts.get(kind, {}) for kind in ("label", "alias", "description"))
+    ids, relation_ids = graph.entities["id"].to_pylist(), graph.relations["id"].to_pylist()
+
+    def names_of(identifier: str) -> list[str]:
+        return labels.get(identifier) or [ntriples.local_name(identifier)]
+
+    links = {
+        (word, row): None
+        for row, identifier in enumerate(ids)
+        for word in map(normalise, names_of(identifier) + aliases.get(identifier, []))
+        if word
+    }
+    listed = [(row, alias) for row, identifier in enumerate(ids) for alias in aliases.get(identifier, [])]
+    return replace(
+        graph,
+        entities=table(
+            ENTITIES,
+            id=ids,
+            label=[names_of(identifier)[0] or None for identifier in ids],
+            description=[descriptions.get(identifier, [None])[0] for identifier in ids],
+        ),
+        relations=graph.relations.set_column(
+            1, "label", pa.array((names_of(id_)[0] for id_ in relation_ids), pa.string())
+        ),
+        words=table(WORDS, word=[word for word, _ in links], entity=[row for _, row in links]),
+        aliases=table(ALIASES, entity=[row for row, _ in listed], alias=[alias for _, alias in listed]),
+    )
+
+
+def _report_look_alikes(names: pa.ChunkedArray, words: list[str]) -> None:
+    """Only the user knows whether "Apple" and "apple" are one thing."""
+    alike = [word for word, count in Counter(words).items() if count > 1]
+    if alike:
+        examples = [name for name, word in zip(names.to_pylist(), words, strict=True) if word == alike[0]]
+        log.warning(
+            "Names that differ only in case or spacing are kept apart, such as %r and %r (%d in all). "
+            "Spell them alike if they mean the same.",
+            *examples[:2],
+            len(alike),
+        )

@@ -1,0 +1,167 @@
+"""One block of a JSON or truthy N-Triples dump, as tables. Items and properties are their numbers."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from kgembed.errors import InputError
+from kgembed.lexicon import normalise
+from kgembed.sources import ntriples
+
+LABEL, ALIAS, DESCRIPTION, PROPERTY_LABEL = range(4)
+SCHEMAS = {
+    "edges": pa.schema(dict.fromkeys(("head", "property", "tail"), pa.int64())),
+    "redirects": pa.schema(dict.fromkeys(("old", "new"), pa.int64())),
+    "terms": pa.schema(
+        {"id": pa.int64(), "kind": pa.int8(), "is_mul": pa.bool_(), "text": pa.string(), "word": pa.string()}
+    ),
+}
+
+
+@dataclass
+class _Rows:
+    edges: list[tuple[int, int, int]] = field(default_factory=list)
+    redirects: list[tuple[int, int]] = field(default_factory=list)
+    terms: list[tuple[int, int, bool, str, str | None]] = field(default_factory=list)
+
+    def add_term(self, number: int, kind: int, is_mul: bool, text: str) -> None:
+        self.terms.append((number, kind, is_mul, text, normalise(text) if kind in (LABEL, ALIAS) else None))
+
+
+def parse_block(block: bytes, is_json: bool, name: str, first_line: int) -> dict[str, pa.Table]:
+    rows = (_parse_json if is_json else _parse_truthy)(block, name, first_line)
+    return {
+        table: pa.table(list(zip(*content, strict=True)), schema=SCHEMAS[table])
+        for table, content in vars(rows).items()
+        if content
+    }
+
+
+# Only these fields are decoded; all the others are skipped in C. An empty map may be written [].
+class _Text(msgspec.Struct, gc=False):
+    value: str
+
+
+class _Texts(msgspec.Struct, gc=False):
+    en: _Text | None = None
+    mul: _Text | None = None
+
+
+class _Aliases(msgspec.Struct, gc=False):
+    en: tuple[_Text, ...] = ()
+    mul: tuple[_Text, ...] = ()
+
+
+class _Target(msgspec.Struct, gc=False, rename="kebab"):
+    entity_type: str = ""
+    numeric_id: int | None = None  # old values have no id
+    id: str = ""
+
+
+class _Value(msgspec.Struct, gc=False):
+    value: _Target | str
+
+
+class _Snak(msgspec.Struct, gc=False):
+    datavalue: _Value | None = None  # only a snak of type "value" has one
+
+
+class _Statement(msgspec.Struct, gc=False):
+    mainsnak: _Snak
+    rank: str = "normal"
+
+
+class _Entity(msgspec.Struct, gc=False):
+    id: str
+    labels: _Texts | tuple[()] = ()
+    descriptions: _Texts | tuple[()] = ()
+    aliases: _Aliases | tuple[()] = ()
+    claims: dict[str, list[_Statement]] | tuple[()] = ()
+
+
+_ENTITY = msgspec.json.Decoder(_Entity)
+
+
+def _parse_json(block: bytes, name: str, first_line: int) -> _Rows:
+    rows = _Rows()
+    for line_number, line in enumerate(block.split(b"\n"), start=first_line):
+        if record := line.strip(b"[], \t\r\xef\xbb\xbf"):
+            try:
+                _add_entity(_ENTITY.decode(record), rows)
+            except (ValueError, RecursionError, msgspec.DecodeError) as error:
+                raise InputError(
+                    f"{name}:{line_number}: this is not a Wikidata entity ({error}). A dump has one a line."
+                ) from error
+    return rows
+
+
+def _number(identifier: str) -> int:
+    if not (identifier[1:].isdecimal() and len(identifier) < 18):
+        raise ValueError(f"{identifier[:30]!r} is not an id")
+    return int(identifier[1:])
+
+
+def _add_entity(entity: _Entity, rows: _Rows) -> None:
+    if not entity.id.startswith(("Q", "P")):
+        return
+    number, is_item = _number(entity.id), entity.id[0] == "Q"
+    kinds: dict[int, Any] = (
+        {LABEL: entity.labels, DESCRIPTION: entity.descriptions}
+        if is_item
+        else {PROPERTY_LABEL: entity.labels}
+    )
+    for kind, texts in kinds.items():
+        if texts and (text := texts.en or texts.mul):
+            rows.add_term(number, kind, texts.en is None, text.value)
+    if not is_item:
+        return
+    if entity.aliases:
+        for alias in entity.aliases.en + entity.aliases.mul:
+            rows.add_term(number, ALIAS, False, alias.value)
+    for claim, statements in (entity.claims or {}).items():
+        best = "preferred" if any(statement.rank == "preferred" for statement in statements) else "normal"
+        for statement in statements:
+            target = statement.mainsnak.datavalue and statement.mainsnak.datavalue.value
+            if statement.rank == best and isinstance(target, _Target) and target.entity_type == "item":
+                rows.edges.append((number, _number(claim), target.numeric_id or _number(target.id)))
+
+
+_ENTITY_IRI = rb"<https?://www\.wikidata\.org/entity/"
+_TERM_KINDS = {ntriples.LABEL: LABEL, ntriples.ALIAS: ALIAS, ntriples.DESCRIPTION: DESCRIPTION}
+# Most lines are other languages and other values. A pattern picks ours, and only literals need the parser.
+_LINK = re.compile(
+    rb"\n%bQ(\d{1,16})> <https?://www\.(?:wikidata\.org/prop/direct/P(\d{1,16})|w3\.org/2002/07/owl#sameAs)> "
+    rb"%bQ(\d{1,16})>" % (_ENTITY_IRI, _ENTITY_IRI)
+)
+_ENGLISH = re.compile(rb'"@(?:en|mul) \.')
+_TERM = re.compile(
+    rb"%b[QP]\d{1,16}> <(?:%b)> " % (_ENTITY_IRI, b"|".join(re.escape(iri.encode()) for iri in _TERM_KINDS))
+)
+
+
+def _parse_truthy(block: bytes, name: str, first_line: int) -> _Rows:
+    rows = _Rows()
+    if not block.endswith(b" .\n") or block.count(b" .\n") != block.count(b"\n"):
+        # Not as the dumps are written: let the parser find the fault, or write the lines that way.
+        block = "".join(f"{quad.triple} .\n" for quad in ntriples.parse(block, name, first_line)).encode()
+    for head, claim, tail in _LINK.findall(b"\n" + block):
+        if claim:
+            rows.edges.append((int(head), int(claim), int(tail)))
+        else:
+            rows.redirects.append((int(head), int(tail)))
+
+    lines = (block[block.rfind(b"\n", 0, end.start()) + 1 : end.end()] for end in _ENGLISH.finditer(block))
+    try:
+        quads = list(ntriples.parse(b"\n".join(filter(_TERM.match, lines)), name))
+    except InputError:
+        list(ntriples.parse(block, name, first_line))  # the same fault, with its line in the dump
+        raise
+    for quad in quads:
+        identifier, kind = quad.subject.value.rpartition("/")[2], _TERM_KINDS[quad.predicate.value]
+        if identifier[0] == "Q" or kind == LABEL:
+            kind = kind if identifier[0] == "Q" else PROPERTY_LABEL
+            rows.add_term(_number(identifier), kind, quad.object.language == "mul", quad.object.value)
+    return rows

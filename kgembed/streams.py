@@ -1,0 +1,87 @@
+"""Large inputs, plain or compressed, read in blocks of whole lines."""
+
+import bz2
+import hashlib
+import io
+import os
+from collections.abc import Iterator
+from typing import IO, Any
+
+from kgembed.errors import InputError
+
+BLOCK_BYTES = 8 << 20
+_PIECE_BYTES = 32 << 10  # a read that meets a fault loses all that it had unpacked, so reads are small
+LONGEST_LINE = 64 << 20  # Wikidata's largest entities take a few MB
+
+
+class CutOff(InputError):
+    """Compressed data that ends early, or is damaged."""
+
+
+class Hashing(io.RawIOBase):
+    """Hashes a stream that cannot be read twice, as it is read."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.digest = hashlib.sha256()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = self._stream.read(len(buffer))
+        self.digest.update(content)
+        buffer[: len(content)] = content
+        return len(content)
+
+
+def _decompressed(stream: io.BufferedReader) -> Any:
+    magic = stream.peek(10)
+    if magic.startswith(b"\x1f\x8b"):
+        from isal import igzip
+
+        return igzip.open(stream)
+    if magic.startswith(b"BZh") and magic[4:10] == b"1AY&SY":
+        if not stream.seekable():  # unpacking on all cores needs to jump between the blocks
+            return bz2.open(stream)
+        import indexed_bzip2
+
+        return indexed_bzip2.open(stream, parallelization=os.cpu_count() or 1)
+    return stream
+
+
+def blocks(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes]]:
+    """Blocks of whole lines, each with the number of its first line. Gzip and bzip2 are unpacked."""
+    from isal import isal_zlib
+
+    damage: tuple[Any, ...] = (EOFError, OSError, RuntimeError, ValueError, isal_zlib.error)
+    line, pending, fault = 1, bytearray(), None
+    with _decompressed(stream) as content:
+        while True:
+            try:
+                piece = content.read1(_PIECE_BYTES)
+            except damage as error:
+                if getattr(error, "errno", None):  # the disk's fault, not the data's
+                    raise
+                piece, fault = b"", error
+            pending += piece
+            if piece and len(pending) < BLOCK_BYTES:
+                continue
+            end = pending.rfind(b"\n") + 1 if piece or fault else len(pending)
+            if end:
+                yield line, bytes(memoryview(pending)[:end])
+                line += pending.count(b"\n", 0, end)
+                del pending[:end]
+            if fault:
+                raise CutOff(f"{name}: its compressed data is cut off or damaged. Fetch it again.") from fault
+            if not piece:
+                return
+            if len(pending) > LONGEST_LINE:
+                raise InputError(f"{name}:{line}: this line is over 64 MiB. Write one entry a line.")
+
+
+def unpack(content: bytes, name: str) -> bytes:
+    """A whole file's content, unpacked if it is compressed."""
+    if not content.startswith((b"\x1f\x8b", b"BZh")):
+        return content
+    return b"".join(block for _, block in blocks(io.BufferedReader(io.BytesIO(content)), name))

@@ -1,0 +1,101 @@
+"""`--trainer pykeen`: PyKEEN's own training loop, for our four models and any other of its."""
+
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from pykeen.losses import CrossEntropyLoss
+from pykeen.regularizers import PowerSumRegularizer
+from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
+from safetensors.torch import save_file, save_model
+
+from kgembed import store
+from kgembed.errors import InputError
+from kgembed.graph import Graph
+from kgembed.models import Model, build_model, tables
+from kgembed.pykeen_models import WEIGHTS_FILE, build_named, entity_vectors, pykeen_ranks, training_triples
+from kgembed.ranking import Ranker, summarise
+from kgembed.scoring import make_scorer, to_stored
+from kgembed.training.recipe import INITIAL_SCALE, MODELS, Recipe
+from kgembed.training.validation import Progress, validation_triples
+from kgembed.vectors import VECTORS_FILE
+
+
+def prepare(graph: Graph, recipe: Recipe) -> Model:
+    """Our four get our loss and penalty, as near as PyKEEN's parts come. Others keep their defaults."""
+    if recipe.model not in MODELS:
+        return build_named(recipe.model, graph, recipe.dim, recipe.seed).to(recipe.device)
+    sizes = graph.entities.num_rows, graph.relations.num_rows
+    model = build_model(recipe.model, *sizes, recipe.dim, recipe.norm, recipe.seed)
+    model.loss = CrossEntropyLoss()
+    for representation in (*model.entity_representations, *model.relation_representations):
+        representation.initializer = partial(torch.nn.init.normal_, std=INITIAL_SCALE)  # type: ignore[assignment]
+        # PyKEEN averages a penalty over the vectors of each lookup, as it does the loss over the queries.
+        representation.regularizer = PowerSumRegularizer(weight=recipe.regularization, p=3)
+    return model.to(recipe.device)
+
+
+def epochs(model: Model, graph: Graph, recipe: Recipe) -> Iterator[float]:
+    """Train an epoch for each value taken: its mean loss."""
+    triples = training_triples(graph)
+    is_ours = recipe.model in MODELS
+    shared: dict[str, Any] = {
+        "model": model,
+        "triples_factory": triples,
+        "optimizer": "adagrad" if is_ours else "adam",
+        "optimizer_kwargs": {"lr": recipe.learning_rate},
+        "automatic_memory_optimization": False,
+    }
+    sampler = {"num_negs_per_pos": recipe.negatives, "corruption_scheme": ("tail",)}  # inverses ask for heads
+    loop = (
+        SLCWATrainingLoop(**shared, negative_sampler_kwargs=sampler)
+        if recipe.negatives
+        else LCWATrainingLoop(**shared)
+    )
+    for epoch in range(1, recipe.epochs + 1):
+        losses = loop.train(
+            triples,
+            num_epochs=epoch,
+            batch_size=2 * recipe.batch_size,
+            continue_training=epoch > 1,
+            use_tqdm=False,
+            pin_memory=recipe.device != "cpu",
+        )
+        yield (losses or [])[-1]
+
+
+def validate(model: Model, graph: Graph, recipe: Recipe) -> dict[str, float] | None:
+    valid, known = validation_triples(graph, model.device.type)
+    if not len(valid):
+        return None
+    if recipe.model not in MODELS:
+        return summarise(pykeen_ranks(model, valid, known, recipe.dim))
+    return Ranker(valid, known).metrics(make_scorer(recipe.model, recipe.dim, recipe.norm), *tables(model))
+
+
+def fit(graph: Graph, recipe: Recipe, folder: Path) -> store.Outcome:
+    logging.getLogger("pykeen").setLevel(logging.ERROR)
+    model = prepare(graph, recipe)
+    progress, started = Progress.planned(recipe.epochs), time.monotonic()
+    for progress.epoch, loss in enumerate(epochs(model, graph, recipe), start=1):
+        if not torch.tensor(loss).isfinite():
+            raise InputError(f"Training diverged in epoch {progress.epoch}. Lower --learning-rate.")
+        progress.seconds = time.monotonic() - started
+        if progress.is_check_due and progress.record(validate(model, graph, recipe)):
+            best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+        if progress.epoch == progress.last_epoch:
+            break
+    model.cpu().load_state_dict(best)
+
+    if recipe.model in MODELS:
+        entities, relations = (to_stored(table, recipe.model) for table in tables(model))
+        save_file({"entities": entities, "relations": relations}, folder / VECTORS_FILE)
+    else:
+        save_file({"entities": entity_vectors(model).contiguous()}, folder / VECTORS_FILE)
+        save_model(model, str(folder / WEIGHTS_FILE))
+    return store.Outcome(progress.metrics(), config=asdict(recipe))
