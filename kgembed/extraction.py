@@ -6,7 +6,6 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
 
 from kgembed import store, streams
 from kgembed.errors import InputError, require_at_least
@@ -15,6 +14,8 @@ from kgembed.sources import Source, triples, wordnet
 from kgembed.textfiles import TextFile
 
 log = logging.getLogger(__name__)
+
+_WIKIDATA_LICENCE = "Wikidata, by its contributors: CC0"
 
 
 def extract_wordnet(*, out: store.PathLike | None = None, force: bool = False) -> Path:
@@ -68,39 +69,33 @@ def extract_wikidata(
     name = "stdin" if dump == "-" else str(dump)
 
     with ExitStack() as stack:
-        stream = sys.stdin.buffer if dump == "-" else stack.enter_context(Path(dump).open("rb"))
         scanned = None
-        if dump != "-" and stream.seekable():
+        if dump != "-" and Path(dump).is_file():
             log.info("Hashing %s", name)
             content = store.hash_file(Path(dump))
         else:
             # A stream is known only once it has been read. Its database goes on the disk of the result.
             parent = store.root() if out is None else Path(out).parent
             parent.mkdir(parents=True, exist_ok=True)
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".stream-", dir=parent))
-            scanned = stack.enter_context(scanning.open_database(Path(scratch)))
-            hashing = streams.Hashing(stream)
+            scanned = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".stream-", dir=parent)))
+            hashing = streams.Hashing(
+                sys.stdin.buffer if dump == "-" else stack.enter_context(Path(dump).open("rb"))
+            )
             scanning.scan(io.BufferedReader(hashing), name, scanned, allow_truncated)
             content = hashing.digest.hexdigest()
 
         def work(folder: Path) -> store.Outcome:
-            with scanned or scanning.open_database(store.scratch_folder(folder)) as database:
-                if not scanned:
-                    scanning.scan(cast(io.BufferedReader, stream), name, database, allow_truncated)
+            scratch = scanned or store.scratch_folder(folder)
+            if not scanned:
+                with Path(dump).open("rb") as stream:
+                    scanning.scan(stream, name, scratch, allow_truncated)
+            with scanning.open_database(scratch) as database:
                 summary = assembly.assemble(database, vocabulary, steps, folder)
             log.info("%s", describe(summary))
             return store.Outcome(summary=summary)
 
-        config = {
-            "source": "wikidata",
-            "hops": steps if vocabulary else None,
-            "allow_truncated": allow_truncated,
-        }
-        inputs = [
-            store.Input("dump", Path(name).name, content),
-            *([vocabulary.as_input("words")] if vocabulary else []),
-        ]
-        plan = store.Plan(
-            "graph", "wikidata", config, inputs, ["duckdb"], ["Wikidata, by its contributors: CC0"]
-        )
+        config = {"source": "wikidata", "hops": vocabulary and steps, "allow_truncated": allow_truncated}
+        inputs = [store.Input("dump", Path(name).name, content)]
+        inputs += [vocabulary.as_input("words")] if vocabulary else []
+        plan = store.Plan("graph", "wikidata", config, inputs, ["duckdb"], [_WIKIDATA_LICENCE])
         return store.build(plan, work, out, force)

@@ -7,10 +7,12 @@ import os
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
+
 from kgembed.errors import InputError
 
 BLOCK_BYTES = 8 << 20
-_PIECE_BYTES = 32 << 10  # a read that meets a fault loses all that it had unpacked, so reads are small
+_PIECE_BYTES = 32 << 10  # a read that meets a fault loses all that it had unpacked, so such reads are small
 LONGEST_LINE = 64 << 20  # Wikidata's largest entities take a few MB
 
 
@@ -55,29 +57,35 @@ def blocks(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes]]:
     from isal import isal_zlib
 
     damage: tuple[Any, ...] = (EOFError, OSError, RuntimeError, ValueError, isal_zlib.error)
-    line, pending, fault = 1, bytearray(), None
+    line, pieces, size, fault = 1, [b""], 0, None
     with _decompressed(stream) as content:
+        piece_bytes = BLOCK_BYTES if content is stream else _PIECE_BYTES
         while True:
             try:
-                piece = content.read1(_PIECE_BYTES)
+                piece = content.read1(piece_bytes)
             except damage as error:
                 if getattr(error, "errno", None):  # the disk's fault, not the data's
                     raise
                 piece, fault = b"", error
-            pending += piece
-            if piece and len(pending) < BLOCK_BYTES:
+            size += len(piece)
+            end = piece.rfind(b"\n") + 1 if size >= BLOCK_BYTES else 0
+            if piece and not end:
+                if size > BLOCK_BYTES + LONGEST_LINE:
+                    place = line + sum(earlier.count(b"\n") for earlier in pieces)
+                    raise InputError(f"{name}:{place}: this line is over 64 MiB. Write one entry a line.")
+                pieces.append(piece)
                 continue
-            end = pending.rfind(b"\n") + 1 if piece or fault else len(pending)
-            if end:
-                yield line, bytes(memoryview(pending)[:end])
-                line += pending.count(b"\n", 0, end)
-                del pending[:end]
+            block = b"".join([*pieces, memoryview(piece)[:end]])
+            if block:
+                yield line, block
             if fault:
                 raise CutOff(f"{name}: its compressed data is cut off or damaged. Fetch it again.") from fault
             if not piece:
                 return
-            if len(pending) > LONGEST_LINE:
-                raise InputError(f"{name}:{line}: this line is over 64 MiB. Write one entry a line.")
+            line += int(
+                np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            )  # `bytes.count` is slower
+            pieces, size = [piece[end:]], len(piece) - end
 
 
 def unpack(content: bytes, name: str) -> bytes:

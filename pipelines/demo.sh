@@ -8,7 +8,7 @@ step "1/4 WordNet, as DistMult vectors"
 kge=$(kgembed extract wordnet | kgembed train - --model distmult --preset quick)
 
 step "2/4 KGAN on the reviews, with those vectors frozen in its knowledge view"
-model=$(absa fit huliu-train --kge "$kge")
+model=$(absa fit huliu-train --kge "$kge" --epochs 3)
 
 step "3/4 Scores on held-out sentences"
 absa evaluate "$model" huliu-test

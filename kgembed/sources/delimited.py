@@ -1,36 +1,30 @@
 """One file of triples, a row each, separated by tabs, commas, semicolons, bars or spaces."""
 
 import csv
+import logging
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from kgembed.errors import InputError
 from kgembed.textfiles import SEPARATORS, TextFile, find_header, head_lines
 
+log = logging.getLogger(__name__)
+
 COLUMNS = ("head", "relation", "tail")
 _SPELLINGS = {
     "head": ("head", "subject", "source", "from", "headentity", "headid", "entity1", "node1", "subj", "src"),
-    "relation": (
-        "relation",
-        "predicate",
-        "relationship",
-        "property",
-        "rel",
-        "relationid",
-        "edge",
-        "type",
-        "label",
-    ),
+    "relation": ("relation", "predicate", "relationship", "property", "rel", "relationid", "edge", "type"),
     "tail": ("tail", "object", "target", "to", "tailentity", "tailid", "entity2", "node2", "obj", "dst"),
 }
 _FIX = "Write each line as head<TAB>relation<TAB>tail, or name those three columns in a header row."
+_ROWS_TO_TELL_A_HEADER = 10
 _LONGEST_LINE = 1 << 20
 
 
@@ -84,16 +78,35 @@ def read_rows(file: TextFile) -> pa.Table:
     is_triple = is_filled[:, layout.positions].all(axis=1)
     has_no_header = not layout.skipped_lines
     is_faulty = is_filled.any(axis=1) & (~is_triple | (has_no_header & (is_filled.sum(axis=1) != 3)))
-    if is_faulty.any():
-        first = int(is_faulty.argmax())
-        line = reduce(
-            lambda line, row: line + (row.number <= line), odd_rows, layout.skipped_lines + first + 1
+
+    def refuse(is_faulty: NDArray[np.bool_], fault: str) -> None:
+        if is_faulty.any():
+            line = layout.skipped_lines + int(is_faulty.argmax()) + 1
+            for skipped in odd_rows:
+                line += skipped.number <= line
+            raise InputError(f"{file.name}:{line}: {fault}")
+
+    if layout.is_quoted and '"' in text:
+        has_break = [pc.match_substring_regex(field, r"[\r\n]").to_numpy() for field in fields]
+        refuse(np.any(has_break, axis=0), "a quoted field runs over the end of its line. Close the quote.")
+    refuse(is_faulty, f"expected a head, a relation and a tail, all filled in. {_FIX}")
+    triples = pa.table([fields[position] for position in layout.positions], names=COLUMNS).filter(is_triple)
+    if has_no_header:
+        _report_possible_header(triples, file.name)
+    return triples
+
+
+def _report_possible_header(triples: pa.Table, name: str) -> None:
+    if triples.num_rows < _ROWS_TO_TELL_A_HEADER:
+        return
+    first, others = [column[0].as_py() for column in triples.columns], triples.slice(1)
+    if not any(pc.any(pc.is_in(column, pa.array(first))).as_py() for column in others.columns):
+        log.warning(
+            "%s: the first row, %r, is read as a triple, though its names occur nowhere else. "
+            "If it is a header, call its columns head, relation and tail.",
+            name,
+            ", ".join(first),
         )
-        found = is_filled[first].sum() if has_no_header else is_filled[first, layout.positions].sum()
-        raise InputError(
-            f"{file.name}:{line}: expected a head, a relation and a tail, found {found} values. {_FIX}"
-        )
-    return pa.table([fields[position] for position in layout.positions], names=COLUMNS).filter(is_triple)
 
 
 def _is_filler(line: str) -> bool:

@@ -83,7 +83,7 @@ def make_recipe(options: Options, entities: int, relations: int, triples: int) -
     if options.model == "transe":
         rate, penalty, relation_weight = 0.2 * sparsity**0.5, 0.0, 0.0
     else:
-        rate, penalty, relation_weight = 0.5 * sparsity**0.6, 0.1 * sparsity, min(0.5, 0.1 / sparsity)
+        rate, penalty, relation_weight = 0.5 * sparsity**0.6, 0.1 * sparsity, min(0.25, 0.1 / sparsity)
     visits = 4e6 if is_quick else 8e6  # of a triple, in the whole run
     derived: dict[str, Any] = {
         "dim": dim,

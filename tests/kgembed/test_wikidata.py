@@ -132,13 +132,10 @@ def test_every_form_of_a_dump_gives_the_same_graph(form, extract):
 
 
 def test_workers_give_the_same_graph_and_name_the_faulty_line(extract, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 1)
-    padding = b" " * 600_000  # so that the dump spans several reads
-    assert edges(extract(JSON_DUMP.replace(b",\n", b"," + padding + b"\n"))) == EDGES
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 100)
+    assert edges(extract(JSON_DUMP)) == EDGES
     with pytest.raises(InputError, match="dump:8: this is not a Wikidata entity"):
-        extract(
-            JSON_DUMP.replace(b'"P361", "labels"', b'"P361" "labels"').replace(b",\n", b"," + padding + b"\n")
-        )
+        extract(JSON_DUMP.replace(b'"P361", "labels"', b'"P361" "labels"'))
 
 
 @pytest.mark.parametrize(

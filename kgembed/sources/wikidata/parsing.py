@@ -1,7 +1,9 @@
 """One block of a JSON or truthy N-Triples dump, as tables. Items and properties are their numbers."""
 
+import io
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -31,7 +33,10 @@ class _Rows:
         self.terms.append((number, kind, is_mul, text, normalise(text) if kind in (LABEL, ALIAS) else None))
 
 
-def parse_block(block: bytes, is_json: bool, name: str, first_line: int) -> dict[str, pa.Table]:
+def parse_block(path: Path, is_json: bool, name: str, first_line: int) -> dict[str, pa.Table]:
+    """Parse the block in this file, and delete the file."""
+    block = path.read_bytes()
+    path.unlink()
     rows = (_parse_json if is_json else _parse_truthy)(block, name, first_line)
     return {
         table: pa.table(list(zip(*content, strict=True)), schema=SCHEMAS[table])
@@ -87,8 +92,8 @@ _ENTITY = msgspec.json.Decoder(_Entity)
 
 def _parse_json(block: bytes, name: str, first_line: int) -> _Rows:
     rows = _Rows()
-    for line_number, line in enumerate(block.split(b"\n"), start=first_line):
-        if record := line.strip(b"[], \t\r\xef\xbb\xbf"):
+    for line_number, line in enumerate(io.BytesIO(block), start=first_line):
+        if record := line.strip(b"[], \t\r\n\xef\xbb\xbf"):
             try:
                 _add_entity(_ENTITY.decode(record), rows)
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
@@ -122,10 +127,11 @@ def _add_entity(entity: _Entity, rows: _Rows) -> None:
         for alias in entity.aliases.en + entity.aliases.mul:
             rows.add_term(number, ALIAS, False, alias.value)
     for claim, statements in (entity.claims or {}).items():
-        best = "preferred" if any(statement.rank == "preferred" for statement in statements) else "normal"
+        ranks = [statement.rank for statement in statements]
+        best = "preferred" if "preferred" in ranks else "normal"
         for statement in statements:
             target = statement.mainsnak.datavalue and statement.mainsnak.datavalue.value
-            if statement.rank == best and isinstance(target, _Target) and target.entity_type == "item":
+            if type(target) is _Target and target.entity_type == "item" and statement.rank == best:
                 rows.edges.append((number, _number(claim), target.numeric_id or _number(target.id)))
 
 

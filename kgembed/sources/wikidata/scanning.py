@@ -19,8 +19,10 @@ from kgembed.sources.wikidata.parsing import SCHEMAS, parse_block
 
 log = logging.getLogger(__name__)
 
-_DATABASE_MB_PER_CORE = 200  # beyond this, sorts and joins spill to disk
-_MESSAGE_EVERY = 10**10  # bytes
+_DATABASE_MB_PER_CORE = 128  # beyond this, sorts and joins spill to disk
+_BLOCKS_A_MESSAGE = 1200  # about 10 GB, where there is no terminal for a bar
+
+Block = tuple[int, bytes]  # the number of its first line, and whole lines
 
 
 def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
@@ -32,28 +34,35 @@ def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
     }
     database = duckdb.connect(folder / "dump.duckdb", config=settings)
     database.execute("SET enable_progress_bar = false")  # it would write to standard output
-    for name, schema in SCHEMAS.items():
-        database.from_arrow(schema.empty_table()).create(name)
     return database
 
 
-def scan(
-    stream: io.BufferedReader, name: str, database: duckdb.DuckDBPyConnection, allow_truncated: bool
-) -> None:
-    blocks = _whole_entries(stream, name, allow_truncated)
+def scan(stream: io.BufferedReader, name: str, folder: Path, allow_truncated: bool) -> None:
+    """Fill the database in `folder`."""
+    blocks = _whole_entries(_with_progress(streams.blocks(stream, name), name), name, allow_truncated)
     head = list(islice(blocks, 3))
     if not head:
         raise InputError(f"{name} is empty. Give a JSON or truthy N-Triples dump of Wikidata.")
     is_json = _is_json(head[0][1])
     workers = -1 if len(head) == 3 else 1  # starting processes takes longer than a small file does
-    with joblib.parallel_config("loky", initializer=_exit_with, initargs=(os.getpid(),)):
-        parallel = joblib.Parallel(workers, return_as="generator", batch_size=1)
-        jobs = (
-            joblib.delayed(parse_block)(block, is_json, name, line) for line, block in chain(head, blocks)
-        )
-        for tables in parallel(jobs):
+
+    def jobs() -> Iterator[object]:
+        for number, (line, block) in enumerate(chain(head, blocks)):
+            path = folder / f"block-{number}"  # a short-lived file carries it faster than a pipe does
+            path.write_bytes(block)
+            yield joblib.delayed(parse_block)(path, is_json, name, line)
+
+    with (
+        open_database(folder) as database,
+        joblib.parallel_config("loky", initializer=_exit_with, initargs=(os.getpid(),)),
+    ):
+        for table, schema in SCHEMAS.items():
+            database.from_arrow(schema.empty_table()).create(table)
+        database.begin()  # or each insert would wait for the disk
+        for tables in joblib.Parallel(workers, return_as="generator", batch_size=1)(jobs()):
             for table, rows in tables.items():
                 database.from_arrow(rows).insert_into(table)
+        database.commit()
 
 
 def _exit_with(parent: int) -> None:
@@ -71,47 +80,46 @@ def _is_json(block: bytes) -> bool:
     return block[:1000].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"[", b"{"))
 
 
-def _whole_entries(
-    stream: io.BufferedReader, name: str, allow_truncated: bool
-) -> Iterator[tuple[int, bytes]]:
-    """The dump's blocks. One is held back, so that the last one's end is checked before it is parsed."""
-    held, ending, size = None, b".", 0
-    is_cut_off = False
-    with tqdm(desc=f"Reading {name}", unit="B", unit_scale=True, leave=False, disable=None) as progress:
-        try:
-            for line, block in streams.blocks(stream, name):
-                if held is None and _is_json(block):
-                    ending = (
-                        b"]" if b"[" in block.partition(b"{")[0] else b"}"
-                    )  # a filtered dump has no brackets
-                if held and not block.isspace():
-                    yield held
-                held = held if block.isspace() else (line, block)
-                progress.update(len(block))
-                if progress.disable and (size + len(block)) // _MESSAGE_EVERY > size // _MESSAGE_EVERY:
-                    log.info("Read %.0f GB", (size + len(block)) / 1e9)
-                size += len(block)
-        except streams.CutOff as error:
-            if not allow_truncated:
-                raise InputError(f"{error} To use what is there, add --allow-truncated.") from error
-            is_cut_off = True
-    if held is None:
-        return
-    line, block = held
-    last_line = block.rstrip().rpartition(b"\n")[2].strip()
-    is_closed = (
-        last_line == b"]"
-        if ending == b"]"
-        else last_line.rstrip(b",").endswith(ending) or last_line[:1] == b"#"
-    )
-    if not is_closed and not allow_truncated:
+def _with_progress(blocks: Iterator[Block], name: str) -> Iterator[Block]:
+    size = 0
+    with tqdm(desc=f"Reading {name}", unit="B", unit_scale=True, leave=False, disable=None) as bar:
+        for count, (line, block) in enumerate(blocks, start=1):
+            size += len(block)
+            bar.update(len(block))
+            if bar.disable and count % _BLOCKS_A_MESSAGE == 0:
+                log.info("Read %.0f GB", size / 1e9)
+            if not block.isspace():
+                yield line, block
+
+
+def _ends_whole(first_block: bytes, last_block: bytes) -> bool:
+    last_line = last_block.rstrip().rpartition(b"\n")[2].strip()
+    if not _is_json(first_block):
+        return last_line.endswith(b".") or last_line.startswith(b"#")
+    has_brackets = b"[" in first_block.partition(b"{")[0]  # a filtered dump often has none
+    return last_line == b"]" if has_brackets else last_line.rstrip(b",").endswith(b"}")
+
+
+def _whole_entries(blocks: Iterator[Block], name: str, allow_truncated: bool) -> Iterator[Block]:
+    """One block is held back, so that the last one's end is checked before it is parsed."""
+    first = held = None
+    cut = None
+    try:
+        first = held = next(blocks, None)
+        for following in blocks:
+            assert held
+            yield held
+            held = following
+    except streams.CutOff as error:
+        cut = str(error)
+    if first and held and not _ends_whole(first[1], held[1]):
+        line, block = held
         place = line + block.rstrip().count(b"\n")
-        raise InputError(
-            f"{name}:{place}: this does not end as a JSON or N-Triples dump does, so it may be cut off. "
-            "Fetch it again or, to use what is there, add --allow-truncated."
-        )
-    if is_cut_off or not is_closed:
+        cut = cut or f"{name}:{place}: this is not how a JSON or N-Triples dump ends. It may be cut off."
+        held = line, block[: block.rfind(b"\n") + 1]
+    if cut and not allow_truncated:
+        raise InputError(f"{cut} To use what is there, add --allow-truncated.")
+    if cut:
         log.warning("%s is cut off. Using its whole lines.", name)
-    if not is_closed:
-        block = block[: block.rfind(b"\n") + 1]
-    yield line, block
+    if held:
+        yield held
