@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from io import BytesIO
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def read_archive(file: textfiles.TextFile) -> list[Review]:
             files = [
                 textfiles.TextFile(f"{file.name}/{item.filename}", archive.read(item)) for item in members
             ]
-    except (zipfile.BadZipFile, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{file.name}: this zip file cannot be read ({error}). {fix}") from error
     reviews = [review for member in sorted(files, key=lambda member: member.name) for review in read(member)]
     if not reviews:

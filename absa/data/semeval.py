@@ -40,6 +40,10 @@ def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
         raise InputError(
             f"{file.name}:{error.lineno}: broken XML ({fault}). Mend it, or fetch it again."
         ) from error
+    except InputError:
+        raise
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{file.name}:1: its declared encoding cannot be read. Save it as UTF-8.") from error
     return builder.close(), lines
 
 

@@ -115,6 +115,7 @@ def test_a_term_without_offsets_is_found_as_whole_words(text, terms, spans):
         ("review,stars\nFine,4\n", "needs a header row with the columns text, aspect"),
         ("text,aspect\ncafé,café\n".encode("cp1252"), "data:2: this is not UTF-8"),
         (XML_2014.replace('to="24"', 'to="23"'), "data:3: the text from 20 to 23 is 'caf'"),
+        ('<?xml version="1.0" encoding="Shift_JIS"?><sentences/>', "data:1: its declared encoding"),
         (XML_2014[:-5], "data:4: broken XML"),
         ('<!DOCTYPE s [<!ENTITY a "b">]><sentences/>', "entities are not expanded"),
         ("a $T$\nlid\n1\nb $T$\n1\n", "data:4: expected a sentence"),
