@@ -97,7 +97,14 @@ def make_recipe(options: Options, entities: int, relations: int, triples: int) -
         "compact_adagrad": entities * dim > _USUAL_TABLE,
     }
     if options.trainer == "pykeen":
-        derived |= {"negatives": 32, "batch_size": min(512, max(1, triples // 8)), "relation_weight": 0.0}
+        # Its optimiser visits the whole table at every step, so it does best with few, large batches.
+        derived |= {
+            "negatives": 8,
+            "batch_size": min(2048, max(1, triples // 8)),
+            "learning_rate": round(0.4 * derived["learning_rate"], 3),
+            "regularization": round(0.2 * penalty, 4),
+            "relation_weight": 0.0,
+        }
         if options.model not in MODELS:  # with Adam, and the model's own loss and penalty
             derived |= {"learning_rate": 0.003, "regularization": 0.0}
     asked = {field.name: getattr(options, field.name, None) for field in fields(Recipe)}
