@@ -190,6 +190,10 @@ def build(
     if _is_finished(plan, path, force):
         return path
     destination = path.resolve()
+    if os.path.ismount(destination):  # the rename would fail, and only after all the work
+        raise InputError(
+            f"{path} is a mount point, which cannot be replaced whole. Give --out a folder inside it."
+        )
     with _workspace(destination, plan.fingerprint) as workspace:
         if _is_finished(plan, path, force):  # by the run that held the lock before us
             return path

@@ -66,6 +66,12 @@ def test_other_work_is_replaced_only_by_force(tmp_path):
     assert (out / "data.json").read_text() == "2"
 
 
+def test_a_mount_point_is_refused_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(os.path, "ismount", lambda path: path == tmp_path)
+    with pytest.raises(InputError, match="a folder inside it"):
+        store.build(PLAN, must_not_run, tmp_path)
+
+
 def test_a_users_own_folder_is_never_replaced(write):
     thesis = write("papers/thesis.txt", "years of work")
     for out in (thesis, thesis.parent):
