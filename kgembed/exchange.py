@@ -62,7 +62,7 @@ def import_vectors(
     files = [TextFile.read(file) for file in _find_files(path)]
     source = None if graph is None else open_source(graph)
     inputs = [file.as_input(role) for file, role in zip(files, ("vectors", "ids"), strict=False)]
-    inputs += [store.Input("graph", source.name, source.fingerprint)] if source else []
+    inputs += [source.as_input()] if source else []
 
     def work(folder: Path) -> store.Outcome:
         name = files[0].name

@@ -54,6 +54,11 @@ def distinct(triples: Triples) -> Triples:
     return ordered[is_new]
 
 
+def count_edges(triples: Triples, entities: int) -> NDArray[np.intp]:
+    """[E]: how often each entity is a head or a tail."""
+    return np.bincount(triples[:, [0, 2]].ravel(), minlength=entities)
+
+
 def describe(summary: Json) -> str:
     return (
         ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in summary.items() if count)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgembed.graph import Graph
+from kgembed.graph import Graph, count_edges
 
 SHARE = 0.025
 MOST_TRIPLES = 2000
@@ -28,7 +28,7 @@ def with_held_out(graph: Graph) -> Graph:
 
     pairs = np.minimum(heads, tails) * graph.entities.num_rows + np.maximum(heads, tails)
     links_words = graph.relations["links_words"].to_numpy()[relations]
-    degree = np.bincount(train[~links_words][:, [0, 2]].ravel(), minlength=graph.entities.num_rows)
+    degree = count_edges(train[~links_words], graph.entities.num_rows)
     uses = np.bincount(relations)
     is_candidate = (degree[heads] > 1) & (degree[tails] > 1) & ~np.isin(pairs, pairs[links_words])
 

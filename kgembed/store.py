@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-_CHECKPOINTS = "checkpoints"
+_CHECKPOINTS, _SCRATCH = "checkpoints", "scratch"
 _MAKERS = {"graph": "kgembed extract", "kge": "kgembed train", "model": "absa fit"}
 _FIELDS = {
     "kind": str,
@@ -229,7 +229,7 @@ def _is_finished(plan: Plan, path: Path, force: bool) -> bool:
 
 def scratch_folder(folder: Path) -> Path:
     """For work on `folder`: a place for files that go when the run ends, however it ends."""
-    return folder.with_name("scratch")
+    return folder.with_name(_SCRATCH)
 
 
 def checkpoint_folder(folder: Path) -> Path:
@@ -263,7 +263,7 @@ def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
     is_finished = False
     try:
         clear(keep_checkpoints=True)  # of what a killed run left
-        (workspace / "scratch").mkdir(parents=True)
+        (workspace / _SCRATCH).mkdir(parents=True)
         yield workspace
         is_finished = True
     finally:

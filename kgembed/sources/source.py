@@ -22,7 +22,6 @@ class Source:
     def plan(self) -> Plan:
         return Plan("graph", self.name, self.config, self.inputs, ["pyarrow"], self.licences)
 
-    @property
-    def fingerprint(self) -> str:
+    def as_input(self) -> Input:
         """The same before and after extraction, so that either way of training finds the other's vectors."""
-        return self.stored_fingerprint or self.plan.fingerprint
+        return Input("graph", self.name, self.stored_fingerprint or self.plan.fingerprint)

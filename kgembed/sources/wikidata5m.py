@@ -7,7 +7,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from kgembed.graph import ALIASES, ENTITIES, WORDS, Graph, table
+from kgembed.graph import ALIASES, ENTITIES, WORDS, Graph, count_edges, table
 from kgembed.lexicon import normalise
 from kgembed.sources.names import ONE_ENTITY_A_WORD
 from kgembed.textfiles import TextFile
@@ -38,7 +38,7 @@ def annotate(graph: Graph, files: Mapping[str, TextFile]) -> Graph:
         rows += [row] * len(texts)
         aliases += texts
     listed = table(ALIASES, entity=rows, alias=aliases)
-    degrees = np.bincount(graph.splits["train"][:, [0, 2]].ravel(), minlength=len(ids))
+    degrees = count_edges(graph.splits["train"], len(ids))
     words = pa.array(map(normalise, aliases), pa.string())
     with duckdb.connect() as database:
         database.execute("SET enable_progress_bar = false")

@@ -56,7 +56,7 @@ def train(
         device=device,
     )
     source = open_source(graph)
-    inputs = [*source.inputs, store.Input("graph", source.name, source.fingerprint)]
+    inputs = [*source.inputs, source.as_input()]
     name, libraries = f"{source.name}-{options.model}", ["torch", "pykeen", "numpy"]
     plan = store.Plan("kge", name, asdict(options), inputs, libraries, source.licences)
     build = team.build_together if options.processes > 1 else store.build

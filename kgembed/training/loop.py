@@ -13,7 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from kgembed.errors import InputError
-from kgembed.graph import Graph, Triples
+from kgembed.graph import Graph, Triples, count_edges
 from kgembed.ranking import Ranker
 from kgembed.scoring import make_scorer
 from kgembed.sharding import Whole
@@ -110,5 +110,5 @@ def _count_draws(negatives: int, batch_size: int, shard: Whole) -> int:
 
 def _log_expected_draws(triples: Triples, entities: int, batch_size: int, draws: int) -> Tensor:
     """[E]: how often each entity is among a step's candidates, as the end of a triple or by the draw."""
-    degrees = np.bincount(triples[:, [0, 2]].ravel(), minlength=entities)
+    degrees = count_edges(triples, entities)
     return torch.from_numpy(np.log(degrees * (batch_size / len(triples)) + draws / entities)).float()
