@@ -1,6 +1,6 @@
 """Time to equal validation MRR: PyKEEN's own training loop beside `kgembed train`, in one run.
 
-PyKEEN trains until the limit, and its time is that of its best check. Its clock counts training alone.
+PyKEEN trains until the limit, and its time is that of its best check. Its clock leaves validation out.
 Ours is the whole command, with start-up, reading, validation and saving, at ever more epochs until it
 reaches that MRR.
 """
