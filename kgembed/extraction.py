@@ -1,5 +1,6 @@
 """Storing a source as a graph artifact."""
 
+import hashlib
 import io
 import logging
 import sys
@@ -72,7 +73,8 @@ def extract_wikidata(
         scanned = None
         if dump != "-" and Path(dump).is_file():
             log.info("Hashing %s", name)
-            content = store.hash_file(Path(dump))
+            with Path(dump).open("rb") as stream:
+                content = hashlib.file_digest(stream, streams.DUMP_HASH).hexdigest()
         else:
             # A stream is known only once it has been read. Its database goes on the disk of the result.
             parent = store.root() if out is None else Path(out).parent
@@ -95,7 +97,7 @@ def extract_wikidata(
             return store.Outcome(summary=summary)
 
         config = {"source": "wikidata", "hops": vocabulary and steps, "allow_truncated": allow_truncated}
-        inputs = [store.Input("dump", Path(name).name, content)]
+        inputs = [store.Input("dump", Path(name).name, store.hash_json(content))]
         inputs += [vocabulary.as_input("words")] if vocabulary else []
         plan = store.Plan("graph", "wikidata", config, inputs, ["duckdb"], [_WIKIDATA_LICENCE])
         return store.build(plan, work, out, force)

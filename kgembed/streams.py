@@ -1,19 +1,20 @@
 """Large inputs, plain or compressed, read in blocks of whole lines."""
 
 import bz2
-import hashlib
 import io
 import os
 from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
+import xxhash
 
 from kgembed.errors import InputError
 
 BLOCK_BYTES = 8 << 20
 _PIECE_BYTES = 32 << 10  # a read that meets a fault loses all that it had unpacked, so such reads are small
 LONGEST_LINE = 64 << 20  # Wikidata's largest entities take a few MB
+DUMP_HASH = xxhash.xxh3_128  # SHA-256 would take a fifth of an extraction's time
 
 
 class CutOff(InputError):
@@ -25,7 +26,7 @@ class Hashing(io.RawIOBase):
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self.digest = hashlib.sha256()
+        self.digest = DUMP_HASH()
 
     def readable(self) -> bool:
         return True

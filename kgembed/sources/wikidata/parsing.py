@@ -7,42 +7,30 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import pyarrow as pa
 
 from kgembed.errors import InputError
 from kgembed.lexicon import normalise
 from kgembed.sources import ntriples
 
 LABEL, ALIAS, DESCRIPTION, PROPERTY_LABEL = range(4)
-SCHEMAS = {
-    "edges": pa.schema(dict.fromkeys(("head", "property", "tail"), pa.int64())),
-    "redirects": pa.schema(dict.fromkeys(("old", "new"), pa.int64())),
-    "terms": pa.schema(
-        {"id": pa.int64(), "kind": pa.int8(), "is_mul": pa.bool_(), "text": pa.string(), "word": pa.string()}
-    ),
-}
 
 
 @dataclass
 class _Rows:
-    edges: list[tuple[int, int, int]] = field(default_factory=list)
-    redirects: list[tuple[int, int]] = field(default_factory=list)
+    edges: list[tuple[int, int, int]] = field(default_factory=list)  # head, property, tail
+    redirects: list[tuple[int, int]] = field(default_factory=list)  # old, new
     terms: list[tuple[int, int, bool, str, str | None]] = field(default_factory=list)
 
     def add_term(self, number: int, kind: int, is_mul: bool, text: str) -> None:
         self.terms.append((number, kind, is_mul, text, normalise(text) if kind in (LABEL, ALIAS) else None))
 
 
-def parse_block(path: Path, is_json: bool, name: str, first_line: int) -> dict[str, pa.Table]:
-    """Parse the block in this file, and delete the file."""
+def parse_block(path: Path, is_json: bool, name: str, first_line: int) -> dict[str, list[tuple[Any, ...]]]:
+    """Parse the block in this file, and delete the file. Each table comes as its columns."""
     block = path.read_bytes()
     path.unlink()
     rows = (_parse_json if is_json else _parse_truthy)(block, name, first_line)
-    return {
-        table: pa.table(list(zip(*content, strict=True)), schema=SCHEMAS[table])
-        for table, content in vars(rows).items()
-        if content
-    }
+    return {table: list(zip(*content, strict=True)) for table, content in vars(rows).items() if content}
 
 
 # Only these fields are decoded; all the others are skipped in C. An empty map may be written [].
@@ -127,6 +115,9 @@ def _add_entity(entity: _Entity, rows: _Rows) -> None:
         for alias in entity.aliases.en + entity.aliases.mul:
             rows.add_term(number, ALIAS, False, alias.value)
     for claim, statements in (entity.claims or {}).items():
+        first = statements and statements[0].mainsnak.datavalue
+        if first and type(first.value) is str:  # a property has one type, and most hold other sites' ids
+            continue
         ranks = [statement.rank for statement in statements]
         best = "preferred" if "preferred" in ranks else "normal"
         for statement in statements:

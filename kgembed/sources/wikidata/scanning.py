@@ -5,22 +5,32 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import joblib
+import pyarrow as pa
 from tqdm import tqdm
 
 from kgembed import streams
 from kgembed.errors import InputError
-from kgembed.sources.wikidata.parsing import SCHEMAS, parse_block
+from kgembed.sources.wikidata.parsing import parse_block
 
 log = logging.getLogger(__name__)
 
 _DATABASE_MB_PER_CORE = 128  # beyond this, sorts and joins spill to disk
 _BLOCKS_A_MESSAGE = 1200  # about 10 GB, where there is no terminal for a bar
+_ROWS_AN_INSERT = 50_000  # an insert of one block's few rows would be nearly all set-up
+_SCHEMAS = {
+    "edges": pa.schema(dict.fromkeys(("head", "property", "tail"), pa.int64())),
+    "redirects": pa.schema(dict.fromkeys(("old", "new"), pa.int64())),
+    "terms": pa.schema(
+        {"id": pa.int64(), "kind": pa.int8(), "is_mul": pa.bool_(), "text": pa.string(), "word": pa.string()}
+    ),
+}
 
 Block = tuple[int, bytes]  # the number of its first line, and whole lines
 
@@ -56,13 +66,23 @@ def scan(stream: io.BufferedReader, name: str, folder: Path, allow_truncated: bo
         open_database(folder) as database,
         joblib.parallel_config("loky", initializer=_exit_with, initargs=(os.getpid(),)),
     ):
-        for table, schema in SCHEMAS.items():
-            database.from_arrow(schema.empty_table()).create(table)
-        database.begin()  # or each insert would wait for the disk
-        for tables in joblib.Parallel(workers, return_as="generator", batch_size=1)(jobs()):
-            for table, rows in tables.items():
-                database.from_arrow(rows).insert_into(table)
-        database.commit()
+        _insert(joblib.Parallel(workers, return_as="generator", batch_size=1)(jobs()), database)
+
+
+def _insert(parsed: Iterable[dict[str, list[tuple[Any, ...]]]], database: duckdb.DuckDBPyConnection) -> None:
+    waiting = {name: schema.empty_table() for name, schema in _SCHEMAS.items()}
+    for name, empty in waiting.items():
+        database.from_arrow(empty).create(name)
+    database.begin()  # or each insert would wait for the disk
+    for tables in parsed:
+        for name, columns in tables.items():
+            waiting[name] = pa.concat_tables([waiting[name], pa.table(columns, schema=_SCHEMAS[name])])
+            if waiting[name].num_rows >= _ROWS_AN_INSERT:
+                database.from_arrow(waiting[name]).insert_into(name)
+                waiting[name] = _SCHEMAS[name].empty_table()
+    for name, rest in waiting.items():
+        database.from_arrow(rest).insert_into(name)
+    database.commit()
 
 
 def _exit_with(parent: int) -> None:
