@@ -33,13 +33,17 @@ def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None
     )
     click.echo(recipe, err=True)
     theirs = pykeen_loop.prepare(content, recipe)
-    epochs, seconds, checks = pykeen_loop.epochs(theirs, content, recipe), 0.0, []
-    while seconds < 60 * minutes:
-        started = time.monotonic()
-        next(epochs)
-        seconds += time.monotonic() - started
-        checks.append((pykeen_loop.validate(theirs, content, recipe)["mrr"], seconds))
+    validate, checks, started = pykeen_loop.validator(theirs, content, recipe), [], time.monotonic()
+
+    def goes_on(epoch: int, loss: float) -> bool:
+        nonlocal started
+        seconds = time.monotonic() - started
+        checks.append((validate()["mrr"], seconds))
         click.echo("PyKEEN: MRR {:.4f} after {:.0f} s".format(*checks[-1]), err=True)
+        started = time.monotonic() - seconds
+        return seconds < 60 * minutes
+
+    pykeen_loop.run(theirs, content, recipe, goes_on)
     goal, their_seconds = max(checks, key=lambda check: check[0])
 
     print_row("Loop", "Validation MRR", "Seconds", "Times sooner")

@@ -59,7 +59,8 @@ def fit_tables(
         tables | best | {"entity squares": step.entities.squares, "relation squares": step.relations.squares}
     )
     checkpoints = Checkpoints(checkpoint_folder, shard, device)
-    progress = Progress.planned(recipe.epochs)
+    candidates = 2 * size + draws if draws else shard.entities
+    progress = Progress.planned(recipe.epochs, len(valid) * shard.entities / (len(train) * candidates))
     if saved := checkpoints.restore(state):
         progress = Progress(**saved)
         log.info("Resuming after epoch %d.", progress.epoch)

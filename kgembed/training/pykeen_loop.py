@@ -1,8 +1,9 @@
 """`--trainer pykeen`: PyKEEN's own training loop, for our four models and any other of its."""
 
 import logging
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import torch
 from pykeen.losses import CrossEntropyLoss
 from pykeen.regularizers import PowerSumRegularizer
-from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
+from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallback
 from safetensors.torch import save_file, save_model
 
 from kgembed import store
@@ -40,8 +41,17 @@ def prepare(graph: Graph, recipe: Recipe) -> Model:
     return model.to(recipe.device)
 
 
-def epochs(model: Model, graph: Graph, recipe: Recipe) -> Iterator[float]:
-    """Train an epoch for each value taken: its mean loss."""
+class _EachEpoch(TrainingCallback):
+    def __init__(self, goes_on: Callable[[int, float], bool]) -> None:
+        super().__init__()
+        self._goes_on = goes_on
+
+    def post_epoch(self, epoch: int, epoch_loss: float, **_: Any) -> None:
+        self.training_loop._should_stop = not self._goes_on(epoch, epoch_loss)  # as PyKEEN's stoppers do
+
+
+def run(model: Model, graph: Graph, recipe: Recipe, goes_on: Callable[[int, float], bool]) -> None:
+    """Train, and after each epoch ask `goes_on` with its number and its mean loss."""
     triples = training_triples(graph)
     is_ours = recipe.model in MODELS
     shared: dict[str, Any] = {
@@ -57,39 +67,42 @@ def epochs(model: Model, graph: Graph, recipe: Recipe) -> Iterator[float]:
         if recipe.negatives
         else LCWATrainingLoop(**shared)
     )
-    for epoch in range(1, recipe.epochs + 1):
-        losses = loop.train(
-            triples,
-            num_epochs=epoch,
-            batch_size=2 * recipe.batch_size,
-            continue_training=epoch > 1,
-            use_tqdm=False,
-            pin_memory=recipe.device != "cpu",
-        )
-        yield (losses or [])[-1]
+    loop.train(
+        triples,
+        num_epochs=recipe.epochs,
+        batch_size=2 * recipe.batch_size,
+        use_tqdm=False,
+        pin_memory=recipe.device != "cpu",
+        callbacks=_EachEpoch(goes_on),
+    )
 
 
-def validate(model: Model, graph: Graph, recipe: Recipe) -> dict[str, float] | None:
+def validator(model: Model, graph: Graph, recipe: Recipe) -> Callable[[], dict[str, float] | None]:
     valid, known = validation_triples(graph, model.device.type)
     if not len(valid):
-        return None
+        return lambda: None
     if recipe.model not in MODELS:
-        return summarise(pykeen_ranks(model, valid, known, recipe.dim))
-    return Ranker(valid, known).metrics(make_scorer(recipe.model, recipe.dim, recipe.norm), *tables(model))
+        return lambda: summarise(pykeen_ranks(model, valid, known, recipe.dim))
+    ranker, scorer = Ranker(valid, known), make_scorer(recipe.model, recipe.dim, recipe.norm)
+    return lambda: ranker.metrics(scorer, *tables(model))
 
 
 def fit(graph: Graph, recipe: Recipe, folder: Path) -> store.Outcome:
     logging.getLogger("pykeen").setLevel(logging.ERROR)
     model = prepare(graph, recipe)
+    validate = validator(model, graph, recipe)
     progress, started = Progress.planned(recipe.epochs), time.monotonic()
-    for progress.epoch, loss in enumerate(epochs(model, graph, recipe), start=1):
-        if not torch.tensor(loss).isfinite():
-            raise InputError(f"Training diverged in epoch {progress.epoch}. Lower --learning-rate.")
-        progress.seconds = time.monotonic() - started
-        if progress.is_check_due and progress.record(validate(model, graph, recipe)):
-            best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
-        if progress.epoch == progress.last_epoch:
-            break
+    best: dict[str, torch.Tensor] = {}
+
+    def goes_on(epoch: int, loss: float) -> bool:
+        if not math.isfinite(loss):
+            raise InputError(f"Training diverged in epoch {epoch}. Lower --learning-rate.")
+        progress.epoch, progress.seconds = epoch, time.monotonic() - started
+        if progress.is_check_due and progress.record(validate()):
+            best.update({name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()})
+        return epoch < progress.last_epoch
+
+    run(model, graph, recipe, goes_on)
     model.cpu().load_state_dict(best)
 
     if recipe.model in MODELS:

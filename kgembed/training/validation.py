@@ -12,6 +12,7 @@ from kgembed.store import Json
 log = logging.getLogger(__name__)
 
 _CHECKS = 10  # in a whole run
+_CHECKS_SHARE = 0.75  # of training's scores, at most. A score costs training about six times as much.
 _PATIENCE = 2  # checks without a better MRR
 _MOST_SCORES = {"cpu": 3e8, "cuda": 3e10}  # in one check
 
@@ -35,8 +36,10 @@ class Progress:
     checks: list[Json] = field(default_factory=list)
 
     @classmethod
-    def planned(cls, epochs: int) -> "Progress":
-        return cls(check_every=math.ceil(epochs / _CHECKS), cooling_from=epochs / 2, last_epoch=epochs)
+    def planned(cls, epochs: int, check_cost: float = 0.0) -> "Progress":
+        """`check_cost` is a check's scores as a share of an epoch's."""
+        check_every = math.ceil(max(epochs / _CHECKS, check_cost / _CHECKS_SHARE))
+        return cls(check_every, cooling_from=epochs / 2, last_epoch=epochs)
 
     @property
     def is_check_due(self) -> bool:
