@@ -6,13 +6,15 @@ from kgembed import lazy
 from kgembed.errors import InputError
 
 if TYPE_CHECKING:
-    from kgembed import console, devices, errors, resources, store, textfiles
+    from kgembed import capture, console, devices, errors, resources, store, textfiles
     from kgembed.evaluation import evaluate
     from kgembed.exchange import export, import_vectors
     from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet
     from kgembed.queries import neighbors, predict
     from kgembed.training import train
-    from kgembed.vectors import Vectors, WordTable, load
+    from kgembed.vectors import Vectors, load
+    from kgembed.word_graph import WordGraph
+    from kgembed.words import WordTable
 else:
     __getattr__ = lazy.exports(
         __name__,
@@ -27,7 +29,8 @@ else:
             "predict": "queries",
             "train": "training",
             "Vectors": "vectors",
-            "WordTable": "vectors",
+            "WordGraph": "word_graph",
+            "WordTable": "words",
             "load": "vectors",
         },
     )
@@ -36,7 +39,9 @@ else:
 __all__ = [
     "InputError",
     "Vectors",
+    "WordGraph",
     "WordTable",
+    "capture",
     "console",
     "devices",
     "errors",

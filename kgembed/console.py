@@ -87,10 +87,13 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, ensure_ascii=False))
 
 
+def printable(text: str) -> str:
+    """Control characters are shown, so that they cannot act on the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def _cell(value: object) -> str:
-    """Control characters in a label are shown, so that they cannot act on the terminal."""
-    text = "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
-    return text if text.isprintable() else repr(text)
+    return printable("" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value))
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

@@ -22,3 +22,10 @@ def choose_device(requested: str = "auto") -> str:
     if int(requested.partition(":")[2] or 0) >= gpus:
         raise InputError(f"There is no device {requested}: torch sees {gpus} GPUs. Use --device cpu.")
     return requested
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether large products are faster in bfloat16 there."""
+    import torch
+
+    return device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)

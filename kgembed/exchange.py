@@ -37,8 +37,7 @@ def export(
 
     paths = [Path(out), vector_files.ids_path(Path(out))] if format == "npy" else [Path(out)]
     for path in paths:
-        if path.exists() and not (force and path.is_file()):
-            raise InputError(f"{path} exists. Choose another --out or, for a file, replace it with --force.")
+        store.require_replaceable(path, force)
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         draft, *ids_drafts = (stack.enter_context(store.replacing(path)) for path in paths)

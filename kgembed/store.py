@@ -44,6 +44,11 @@ def root() -> Path:
     return Path(os.environ.get("ARTIFACTS_DIR") or "artifacts")
 
 
+def readable(name: str) -> str:
+    """The name as a part of a folder's."""
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
+
+
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -54,7 +59,7 @@ def hash_json(value: object) -> str:
 
 
 @cache
-def _hash_source(package: str) -> str:
+def hash_source(package: str) -> str:
     spec = find_spec(package)
     assert spec and spec.origin
     return hash_json([hash_file(path) for path in sorted(Path(spec.origin).parent.rglob("*.py"))])
@@ -84,7 +89,7 @@ class Plan:
     @cached_property
     def versions(self) -> dict[str, str]:
         libraries = {library: version(library) for library in self.libraries}
-        return libraries | {f"{package} source": _hash_source(package) for package in self.packages}
+        return libraries | {f"{package} source": hash_source(package) for package in self.packages}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,8 +98,7 @@ class Plan:
 
     @property
     def default_path(self) -> Path:
-        readable = re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-")[:80] or self.kind
-        return root() / self.kind / f"{readable}-{self.fingerprint[:6]}"
+        return root() / self.kind / f"{readable(self.name) or self.kind}-{self.fingerprint[:6]}"
 
 
 @dataclass(frozen=True)
@@ -194,7 +198,7 @@ def build(
         raise InputError(
             f"{path} is a mount point, which cannot be replaced whole. Give --out a folder inside it."
         )
-    with _workspace(destination, plan.fingerprint) as workspace:
+    with locked(destination), _workspace(destination, plan.fingerprint) as workspace:
         if _is_finished(plan, path, force):  # by the run that held the lock before us
             return path
         staging = workspace / "new"
@@ -238,18 +242,28 @@ def checkpoint_folder(folder: Path) -> Path:
 
 
 @contextmanager
-def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
-    """A hidden folder beside the destination, so that publishing is one rename. One run has it at a time."""
+def locked(path: Path) -> Iterator[None]:
+    """One run at a time works on `path`."""
     from filelock import FileLock, Timeout
 
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(destination.with_name(f".{destination.name}.lock"))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        log.info("Waiting for another run that is building %s", destination)
+        log.info("Waiting for another run that is building %s", path)
         lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
+
+@contextmanager
+def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
+    """A hidden folder beside the destination, so that publishing is one rename."""
     partial = destination.with_name(f".{destination.name}.partial")
     workspace = partial / fingerprint[:16]
     checkpoints = workspace / _CHECKPOINTS
@@ -268,9 +282,6 @@ def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
         is_finished = True
     finally:
         clear(keep_checkpoints=not is_finished)
-        with suppress(OSError):
-            Path(lock.lock_file).unlink()
-        lock.release()
 
 
 @contextmanager
@@ -283,6 +294,22 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_replaceable(path: Path, force: bool) -> None:
+    if path.exists() and not (force and path.is_file()):
+        raise InputError(f"{path} exists. Choose another --out or, for a file, replace it with --force.")
+
+
+def write_once(path: Path, make: Callable[[], bytes]) -> None:
+    """Make a file, whole or not at all, unless it is there or another run makes it first."""
+    if path.exists():
+        return
+    with locked(path):
+        if not path.exists():
+            content = make()
+            with replacing(path) as draft:
+                draft.write_bytes(content)
 
 
 def _sync(path: Path) -> None:

@@ -1,20 +1,17 @@
 """Trained vectors, frozen, with word lookup. Opening them needs neither torch nor PyKEEN."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 from kgembed import store
 from kgembed.errors import InputError
-from kgembed.graph import read_table, write_table
-from kgembed.lexicon import find_entry
+from kgembed.graph import read_table
+from kgembed.words import Matrix, Vocabulary, WordTable, entity_lists
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,43 +20,6 @@ if TYPE_CHECKING:
 
 VECTORS_FILE = "vectors.safetensors"
 IMPORTED = "imported"  # stands for the model of vectors that were trained elsewhere
-_WORD_TABLE = "knowledge"
-
-Matrix = NDArray[np.float32]
-
-
-class Vocabulary:
-    """The words of a graph. A word is found as it is, else by its lemma."""
-
-    def __init__(self, words: pa.Table) -> None:
-        spellings = words["word"].to_pylist()
-        self.pos: dict[str, str | None] = dict(zip(spellings, words["pos"].to_pylist(), strict=True))
-        self._rows = dict(zip(self.pos, range(len(self.pos)), strict=True))
-        self.row_of_link = np.fromiter(map(self._rows.__getitem__, spellings), np.int64, len(spellings))
-
-    def row(self, word: str) -> int | None:
-        entry = find_entry(word, self.pos)
-        return None if entry is None else self._rows[entry]
-
-
-@dataclass(frozen=True)
-class WordTable:
-    """A vector for every word of a graph: all that a sentiment model needs to carry."""
-
-    vocabulary: Vocabulary
-    matrix: Matrix  # [words, dim]
-
-    def save(self, folder: Path) -> None:
-        pos = self.vocabulary.pos
-        write_table(
-            pa.table({"word": list(pos), "pos": pa.array(pos.values(), pa.string())}), folder, _WORD_TABLE
-        )
-        save_file({"words": self.matrix}, folder / f"{_WORD_TABLE}.safetensors")
-
-    @classmethod
-    def load(cls, artifact: store.Artifact) -> "WordTable":
-        matrix = load_file(artifact.file(f"{_WORD_TABLE}.safetensors"))["words"]
-        return cls(Vocabulary(read_table(artifact, _WORD_TABLE)), matrix)
 
 
 class Vectors:
@@ -138,7 +98,8 @@ class Vectors:
         matrix = self.entities[entities[bounds[:-1]]]
         for row in np.flatnonzero(np.diff(bounds) > 1):
             matrix[row] = self.entities[self._rows_of_word(int(row))].mean(axis=0)
-        return WordTable(vocabulary, matrix)
+        names = read_table(self.artifact, "entities", ["id", "label"])
+        return WordTable(vocabulary, matrix, entity_lists(names, entities, bounds))
 
     def require_model(self) -> None:
         if self.model == IMPORTED:

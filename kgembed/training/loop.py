@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from kgembed.capture import Captured
+from kgembed.devices import has_bfloat16
 from kgembed.errors import InputError
 from kgembed.graph import Graph, Triples, count_edges
 from kgembed.ranking import Ranker
@@ -19,7 +21,6 @@ from kgembed.scoring import make_scorer
 from kgembed.sharding import Whole
 from kgembed.store import Json
 from kgembed.training.adagrad import RowAdagrad
-from kgembed.training.capture import Captured
 from kgembed.training.checkpoints import Checkpoints
 from kgembed.training.recipe import INITIAL_SCALE, Recipe
 from kgembed.training.step import Step
@@ -33,8 +34,7 @@ def fit_tables(
 ) -> Json:
     """Train the shard's entities and all relations in place, and leave them at their best validation MRR."""
     device = entities.device
-    has_bfloat16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    precision = torch.bfloat16 if has_bfloat16 else torch.float32
+    precision = torch.bfloat16 if has_bfloat16(device.type) else torch.float32
     scorer = make_scorer(recipe.model, recipe.dim, recipe.norm, precision)
     relations.normal_(std=INITIAL_SCALE, generator=_generator(device, recipe.seed))  # alike in all processes
     entities.normal_(std=INITIAL_SCALE, generator=_generator(device, recipe.seed, 1, shard.rank))

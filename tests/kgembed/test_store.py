@@ -48,7 +48,7 @@ def test_all_that_decides_the_result_decides_the_name(monkeypatch):
     ]
     paths = {plan.default_path for plan in plans}
     assert replace(PLAN, inputs=[store.Input("train", "renamed.tsv", "00")]).default_path in paths
-    for function in ("_hash_source", "version"):
+    for function in ("hash_source", "version"):
         monkeypatch.setattr(store, function, lambda name: "changed")
         paths.add(replace(PLAN).default_path)
     assert len(paths) == 5
