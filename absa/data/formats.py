@@ -8,7 +8,7 @@ from io import BytesIO
 from itertools import chain
 from pathlib import Path
 
-from absa.data import huliu, jsonl, semeval, table, three_line
+from absa.data import huliu, jsonl, semeval, table, three_line, tokenised
 from absa.data.records import Review
 from kgembed import InputError, store, textfiles
 
@@ -26,6 +26,10 @@ def read_file(file: textfiles.TextFile) -> list[Review]:
     ]
     if lines and three_line.MARKER in lines[0] and not lines[0].lstrip().startswith(("<?xml", "[{")):
         return three_line.read(file)
+    if lines and "####" in lines[0] and tokenised.ASTE_LINE.match(lines[0]):
+        return tokenised.read_aste(file)
+    if lines and tokenised.PYABSA_LINE.fullmatch(lines[0]) and len(lines[0].split()) == 3:
+        return tokenised.read_pyabsa(file)
     if _XML.match(file.content):
         return semeval.read(file)
     text = file.text()
@@ -37,10 +41,13 @@ def read_file(file: textfiles.TextFile) -> list[Review]:
         return table.read(file, header)
     if any(re.match(r"(.*[\]}][ ,]*)?##(?!#)", line) for line in lines):
         return huliu.read(file)
+    if 2 * sum(any(map(tokenised.KGAN_MARK.fullmatch, line.split())) for line in lines) >= max(1, len(lines)):
+        return tokenised.read_kgan(file)
     raise InputError(
         f"{file.name}: the format is not one that absa reads. A CSV file needs a header row with the columns "
         f"text, aspect and, for training, polarity; this file starts with {text.strip()[:60]!r}. "
-        "Also read: JSON Lines records, SemEval and MAMS XML, three-line $T$ files, and Hu and Liu's reviews."
+        "Also read: JSON Lines records, SemEval and MAMS XML, three-line $T$ files, Hu and Liu's reviews, "
+        "and the files of ARTS, KGAN, ASTE, DualGCN, PyABSA and SetFit."
     )
 
 

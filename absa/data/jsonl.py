@@ -1,9 +1,10 @@
-"""Our own records: one JSON object a line."""
+"""JSON: our own records, one a line or in a list, and those of ARTS, DualGCN and SetFit."""
 
 import json
 from collections.abc import Iterable, Iterator
 
-from absa.data.records import Record, Review, from_record
+from absa.data import arts, tokenised
+from absa.data.records import Record, Review, from_record, ordinal_start
 from kgembed import InputError, textfiles
 
 
@@ -24,14 +25,32 @@ def _parse(text: str, name: str, first_line: int) -> object:
 def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Review]:
     for number, line in enumerate(lines, start=1):
         if text := textfiles.decode(line, name, number).strip():
-            yield from_record(_parse(text, name, number), f"{name}:{number}")
+            yield from _reviews(_parse(text, name, number), f"{name}:{number}")
 
 
 def read_list(file: textfiles.TextFile) -> list[Review]:
     """The same records in one JSON list, or one record spread over several lines."""
     records = _parse(file.text(), file.name, 1)
-    numbered = enumerate(records if isinstance(records, list) else [records], start=1)
-    return [from_record(record, f"{file.name}, record {number}") for number, record in numbered]
+    if not isinstance(records, list):
+        return _reviews(records, file.name)
+    numbered = enumerate(records, start=1)
+    return [review for number, item in numbered for review in _reviews(item, f"{file.name}, record {number}")]
+
+
+def _reviews(record: object, place: str) -> list[Review]:
+    if isinstance(record, dict) and "text" not in record:
+        if "token" in record:
+            return [tokenised.from_dualgcn(record, place)]
+        if any(isinstance(example, dict) and "sentence" in example for example in record.values()):
+            return [arts.from_example(key, example, f"{place}, {key!r}") for key, example in record.items()]
+    if isinstance(record, dict) and "span" in record and "aspects" not in record and "text" in record:
+        row = dict(record)  # SetFit's
+        aspect = {"term": row.pop("span"), "polarity": row.pop("label", None)}
+        ordinal = row.pop("ordinal", None)
+        if ordinal is not None and isinstance(row["text"], str) and isinstance(aspect["term"], str):
+            aspect["start"] = ordinal_start(row["text"], aspect["term"], ordinal, place)
+        record = row | {"aspects": [aspect], "exhaustive": False}
+    return [from_record(record, place)]
 
 
 def encode(record: Record) -> bytes:

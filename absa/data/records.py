@@ -1,9 +1,11 @@
 """The Review and Aspect records, and the checks that every reader's output passes."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 from kgembed import InputError
@@ -13,6 +15,7 @@ CONFLICT = "conflict"
 _SPELLINGS = {spelling: label for label in (*LABELS, CONFLICT) for spelling in (label, label[:3])}
 # Hence no bare 0 and 1: without a -1 beside them, 0 is as often negative as neutral.
 SIGNED_LABELS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
+VARIANT_OF = "variant_of"  # the field that names the source of an ARTS example
 
 OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
 
@@ -53,6 +56,11 @@ class Review:
     aspects: tuple[Aspect, ...] | None  # None: nobody has looked for them
     extra: Mapping[str, Any] = field(default_factory=dict)  # the id, `exhaustive`, and the user's own fields
     place: str = field(default="", compare=False)  # file and line, for messages
+
+    @property
+    def variant_of(self) -> str | None:
+        source = self.extra.get(VARIANT_OF)
+        return None if source is None else json.dumps(source).strip('"')
 
     def to_record(self) -> Record:
         record = ({"id": self.extra["id"]} if "id" in self.extra else {}) | {"text": self.text}
@@ -106,6 +114,15 @@ def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str,
     return Review(text, tuple(checked), extra, place)
 
 
+def merge_repeats(reviews: Iterable[Review]) -> list[Review]:
+    """For formats that repeat a sentence for each aspect: neighbours of one text become one review."""
+    groups = (list(group) for _, group in groupby(reviews, key=lambda review: review.text))
+    return [
+        replace(group[0], aspects=tuple(aspect for review in group for aspect in review.aspects or ()))
+        for group in groups
+    ]
+
+
 def from_record(record: object, place: str) -> Review:
     """Check a record, or a bare text, as it came from JSON or from a caller."""
     if isinstance(record, str):
@@ -138,6 +155,17 @@ def parse_offset(value: object, place: str) -> int | None:
     if not OFFSET.fullmatch(str(value)):
         raise InputError(f"{place}: offsets must be whole numbers from 0, or be left out; one is {value!r}.")
     return int(float(str(value)))
+
+
+def ordinal_start(text: str, term: str, ordinal: object, place: str) -> int | None:
+    """SetFit's rule: the term's occurrences are counted from 0, those inside longer words too."""
+    starts = [match.start() for match in re.finditer(f"(?={re.escape(term)})", text)]
+    number = parse_offset(ordinal, place) or 0
+    if number and number >= len(starts):
+        raise InputError(
+            f"{place}: the ordinal is {number}, and the text has {term!r} {len(starts)} times. Count from 0."
+        )
+    return starts[number] if starts else None
 
 
 def _without(record: Mapping[str, Any], *names: str) -> Record:

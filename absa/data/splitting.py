@@ -2,11 +2,20 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
-from absa.data.records import Review, sentence_key
+from absa.data.records import sentence_key
 
 
-def hold_out(reviews: Sequence[Review], share: float, seed: int | str) -> tuple[list[Review], list[Review]]:
+class _HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=_HasText)
+
+
+def hold_out(reviews: Sequence[Item], share: float, seed: int | str) -> tuple[list[Item], list[Item]]:
     """The kept and the held-out reviews. Which sentences go does not depend on their order."""
     keys = [sentence_key(review.text) for review in reviews]
     shuffled = sorted(set(keys), key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())

@@ -6,15 +6,25 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from absa.data.records import OFFSET, SIGNED_LABELS, Aspect, Record, Review, make_review, parse_offset
+from absa.data.records import (
+    OFFSET,
+    SIGNED_LABELS,
+    Aspect,
+    Record,
+    Review,
+    make_review,
+    ordinal_start,
+    parse_offset,
+)
 from kgembed import InputError, textfiles
 
 _SPELLINGS = {
     "text": ("text", "sentence", "reviewtext", "review"),
-    "aspect": ("aspect", "aspectterm", "term", "target"),
+    "aspect": ("aspect", "aspectterm", "term", "target", "span"),
     "polarity": ("polarity", "sentiment", "label"),
     "start": ("start", "from"),
     "end": ("end", "to"),
+    "ordinal": ("ordinal",),
 }
 _LONGEST_FIELD = 1 << 24
 
@@ -31,7 +41,7 @@ def read(file: textfiles.TextFile, header: textfiles.Header) -> list[Review]:
         return row[columns[column]].strip() if column in columns else ""
 
     # Columns named "from" and "to" may as well hold people or dates. Then they only pass through.
-    for side in ("start", "end"):
+    for side in ("start", "end", "ordinal"):
         if not all(OFFSET.fullmatch(cell(row, side) or "0") for _, row in rows):
             del columns[side]
     is_signed = any(cell(row, "polarity") == "-1" for _, row in rows)
@@ -44,6 +54,8 @@ def read(file: textfiles.TextFile, header: textfiles.Header) -> list[Review]:
             )
         start, end = (parse_offset(cell(row, side), place) for side in ("start", "end"))
         term = cell(row, "aspect") if start is None else row[columns["aspect"]]
+        if start is None and end is None and cell(row, "ordinal"):
+            start = ordinal_start(row[columns["text"]], term, cell(row, "ordinal"), place)
         return Aspect(term, start, end, SIGNED_LABELS.get(label, label) if is_signed else label, place=place)
 
     passed_through = _other_columns(header.names, set(columns.values()))

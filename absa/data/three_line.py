@@ -1,8 +1,6 @@
 """Three lines an example: the sentence with $T$ for the term, the term, then 1, 0 or -1."""
 
-from itertools import groupby
-
-from absa.data.records import SIGNED_LABELS, Aspect, Review, make_review
+from absa.data.records import SIGNED_LABELS, Aspect, Review, make_review, merge_repeats
 from kgembed import InputError, textfiles
 
 MARKER = "$T$"
@@ -11,7 +9,7 @@ MARKER = "$T$"
 def read(file: textfiles.TextFile) -> list[Review]:
     numbered = enumerate(textfiles.split_lines(file.text()), start=1)
     lines = [(f"{file.name}:{number}", line.strip()) for number, line in numbered if line.strip()]
-    examples = []
+    reviews = []
     for at in range(0, len(lines), 3):
         place, sentence = lines[at]
         if MARKER not in sentence or at + 3 > len(lines):
@@ -21,10 +19,7 @@ def read(file: textfiles.TextFile) -> list[Review]:
         (_, term), (label_place, label) = lines[at + 1 : at + 3]
         start = sentence.index(MARKER)  # a tweet may name its target again; the first mention stands for all
         aspect = Aspect(term, start, start + len(term), SIGNED_LABELS.get(label, label), place=label_place)
-        examples.append((sentence.replace(MARKER, term), aspect))
-
-    reviews = []
-    for text, group in groupby(examples, key=lambda example: example[0]):
-        aspects = [aspect for _, aspect in group]
-        reviews.append(make_review(text, aspects, {"exhaustive": False}, aspects[0].place))
-    return reviews
+        reviews.append(
+            make_review(sentence.replace(MARKER, term), [aspect], {"exhaustive": False}, label_place)
+        )
+    return merge_repeats(reviews)
