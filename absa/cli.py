@@ -4,21 +4,21 @@ import logging
 import sys
 from collections.abc import Iterable
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import click
 
 import absa
+from absa import cli_options
+from absa.data.jsonl import encode
 from absa.data.records import Review, require_labels
-from absa.settings import DEFAULT_ENCODER
 from kgembed import InputError, console
 
 log = logging.getLogger(__name__)
 
 
 def _print_records(reviews: Iterable[Review]) -> None:
-    from absa.data.jsonl import encode
-
     for review in reviews:
         sys.stdout.buffer.write(encode(review.to_record()))
     sys.stdout.buffer.flush()
@@ -48,18 +48,7 @@ def setup() -> None:
 
 @cli.command()
 @click.argument("data", nargs=-1)
-@click.option("--kge", help="Vectors for the knowledge view, from `kgembed train`.")
-@click.option("--model", default="kgan", show_default=True, help="kgan or plain.")
-@click.option("--encoder", default=DEFAULT_ENCODER, show_default=True, help="glove, a Hub name or a folder.")
-@click.option("--views", help="Any of context,syntax,knowledge.  [default: all that can be had]")
-@click.option("--fusion", help="hierarchical or concat.  [default: hierarchical; concat for fewer views]")
-@click.option(
-    "--preset", default="default", show_default=True, help="default, or paper for KGAN as published."
-)
-@click.option("--valid", help="Data for choosing the epoch.  [default: a tenth of the sentences]")
-@click.option("--epochs", type=int, help="Passes over the data.")
-@click.option("--batch-size", type=int, help="Aspects a step.")
-@click.option("--learning-rate", type=float, help="The encoder's rate. The new layers' rate scales with it.")
+@cli_options.model_options
 @console.seed_option
 @console.device_option
 @console.output_options
@@ -70,7 +59,7 @@ def fit(data: tuple[str, ...], kge: str | None, **options: Any) -> None:
     Hu and Liu's product reviews.
     """
     console.one_use_of_standard_input(*data, kge, options["valid"])
-    click.echo(absa.fit(data, kge=kge and console.artifact_path(kge), **options))
+    click.echo(absa.fit(data, kge=kge and console.artifact_path(kge), **cli_options.given(options)))
 
 
 @cli.command()
@@ -104,6 +93,99 @@ def predict(model: str, file: str | None, device: str) -> None:
     reviews = stream_file(file or "-")
     first = list(islice(reviews, 1))  # a file that cannot be read is refused before the model loads
     _print_records(absa.load(path, device=device).stream(chain(first, reviews)))
+
+
+@cli.command()
+@click.argument("model")
+@click.argument("text", required=False)
+@click.option("--aspect", "aspects", multiple=True, help="A term of TEXT. May be repeated.")
+@click.option("--file", help="Records to explain, in place of TEXT.")
+@click.option("--html", "--out", "html", type=click.Path(path_type=Path), help="Also write this page.")
+@click.option("--force", is_flag=True, help="Replace the page if it exists.")
+@console.device_option
+@console.json_option
+def explain(
+    model: str,
+    text: str | None,
+    aspects: tuple[str, ...],
+    file: str | None,
+    html: Path | None,
+    force: bool,
+    device: str,
+    as_json: bool,
+) -> None:
+    """Show what each view attended to, the linked entities, and the description that was read.
+
+    \b
+      absa explain MODEL "Great [food] but the [service] is dreadful."
+    """
+    from absa import explanation, heatmaps
+    from absa.data.formats import stream_file
+    from kgembed import store
+
+    console.one_use_of_standard_input(model, file)
+    if (text is None) == (file is None) or (file and aspects):
+        raise InputError("Give either TEXT, with any --aspect, or --file.")
+    if html:
+        store.require_replaceable(html, force)
+    reviews = list(stream_file(file)) if file else [explanation.marked_review(text or "", aspects)]
+    records = explanation.explain_reviews(console.artifact_path(model), reviews, device)
+    if html:
+        html.parent.mkdir(parents=True, exist_ok=True)
+        with store.replacing(html) as draft:
+            draft.write_bytes(heatmaps.page(records))
+    if as_json:
+        sys.stdout.buffer.writelines(map(encode, records))
+    else:
+        click.echo("\n".join(heatmaps.terminal_lines(records)), nl=False)
+
+
+@cli.command()
+@click.argument("grid", nargs=-1, required=True)
+@click.option(
+    "--vary", multiple=True, callback=cli_options.parse_vary, help="As in fusion=concat,sum. May be repeated."
+)
+@click.option(
+    "--seeds", callback=cli_options.parse_seeds, help="A count, or a list such as 14,15.  [default: 5]"
+)
+@click.option("--seed", type=int, help="The first of a count of seeds.  [default: 14]")
+@click.option("--only", multiple=True, help="Keep this data set or variant of the grid. May be repeated.")
+@click.option(
+    "--controls/--no-controls", default=None, help="Add no graph, and a shuffled one.  [default: with --kge]"
+)
+@click.option("--shard", help="Run one part of the cells, such as 1/4.")
+@click.option("--prepare", is_flag=True, help="Write the features, for a machine without data or spaCy.")
+@click.option("--report-only", is_flag=True, help="Run nothing, and report the finished cells.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="Folder for cells and tables.  [default: in the store]"
+)
+@cli_options.model_options
+@console.device_option
+@console.json_option
+def compare(grid: tuple[str, ...], kge: str | None, as_json: bool, **options: Any) -> None:
+    """Train a grid of settings over paired seeds, and print one table.
+
+    GRID is a TOML file, a folder from --prepare, or a training and a test file for each data set.
+    Repeating the command runs only the missing cells.
+
+    \b
+      absa compare train.xml test.xml --kge KGE --vary fusion=hierarchical,concat
+    """
+    from absa.comparison import writing
+
+    summary = absa.compare(grid, kge=kge and console.artifact_path(kge), **cli_options.given(options))
+    if as_json:
+        console.print_json(summary)
+    else:
+        console.print_table(writing.score_table(summary))
+        for table in filter(
+            None, [writing.difference_table(summary), [[line] for line in summary["verdicts"]]]
+        ):
+            click.echo()
+            console.print_table(table)
+    log.info("The cells, tables and plot are in %s", summary["folder"])
+    if summary["failed"]:
+        raise InputError(f"These cells failed, for the reasons above: {'; '.join(summary['failed'])}.")
 
 
 @cli.command()

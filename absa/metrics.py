@@ -1,19 +1,57 @@
 """Scores of predicted labels against gold ones."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A model has collapsed when it gives one label to nearly all of some aspects that are far from all alike.
+_NEARLY_ALL, _FAR_FROM_ALL = 0.98, 0.9
+
+
+def confusion_scores(confusion: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+    """[..., gold, predicted] -> [...]. The F1 is averaged over the labels that occur on either side."""
+    right, mentions = confusion.diagonal(axis1=-2, axis2=-1), confusion.sum(-1) + confusion.sum(-2)
+    return {
+        "accuracy": right.sum(-1) / confusion.sum((-2, -1)),
+        "macro_f1": (2 * right / np.maximum(mentions, 1)).sum(-1) / (mentions > 0).sum(-1),
+    }
 
 
 def polarity_scores(pairs: Iterable[tuple[Hashable, Hashable]]) -> dict[str, float]:
-    """From (gold, predicted) pairs. The F1 is averaged over the labels that occur on either side."""
+    """From (gold, predicted) pairs."""
     counts = Counter(pairs)
-    mentions: Counter[Hashable] = Counter()
-    for (gold, predicted), count in counts.items():
-        mentions[gold] += count
-        mentions[predicted] += count
-    return {
-        "accuracy": sum(counts[label, label] for label in mentions) / counts.total(),
-        "macro_f1": sum(2 * counts[label, label] / mentions[label] for label in sorted(mentions, key=str))
-        / len(mentions),
-        "aspects": counts.total(),
+    labels = sorted({label for pair in counts for label in pair}, key=str)
+    confusion = np.array([[counts[gold, predicted] for predicted in labels] for gold in labels])
+    return {name: float(score) for name, score in confusion_scores(confusion).items()} | {
+        "aspects": counts.total()
     }
+
+
+def all_variants_right(sources: Iterable[Hashable], pairs: Iterable[tuple[Hashable, Hashable]]) -> float:
+    """ARTS's robustness score: the share of source examples that are right along with all their variants."""
+    is_right: dict[Hashable, bool] = {}
+    for source, (gold, predicted) in zip(sources, pairs, strict=True):
+        is_right[source] = is_right.get(source, True) and gold == predicted
+    return sum(is_right.values()) / len(is_right)
+
+
+def majority_accuracy(gold: Iterable[Hashable]) -> float:
+    counts = Counter(gold)
+    return max(counts.values()) / counts.total()
+
+
+def describe_collapse(pairs: Sequence[tuple[Hashable, Hashable]]) -> str | None:
+    ((label, count),) = Counter(predicted for _, predicted in pairs).most_common(1)
+    if (
+        count / len(pairs) < _NEARLY_ALL
+        or sum(gold == label for gold, _ in pairs) / len(pairs) > _FAR_FROM_ALL
+    ):
+        return None
+    return (
+        f"the model gives one class, {label}, to {count / len(pairs):.0%} of the aspects. Its accuracy is "
+        f"{polarity_scores(pairs)['accuracy']:.3f}, and the majority baseline's "
+        f"{majority_accuracy(gold for gold, _ in pairs):.3f}."
+    )

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import load_model, save_model
 from tokenizers import Tokenizer
 
@@ -15,8 +14,8 @@ import kgembed
 from absa.data.records import LABELS, Record, Review, from_record
 from absa.features import pipelines
 from absa.features.featuriser import Featuriser
-from absa.features.tokens import Glove, Pieces
-from absa.models.encoders import GloveEncoder, TransformerEncoder
+from absa.features.tokens import Pieces
+from absa.models.encoders import Encoder, GloveEncoder, TransformerEncoder
 from absa.models.network import Network
 from absa.settings import GLOVE, Settings
 from kgembed import InputError, devices, store
@@ -32,27 +31,12 @@ class Model:
     featuriser: Featuriser
     network: Network
 
-    @classmethod
-    def assemble(
-        cls,
-        settings: Settings,
-        transformer: tuple[TransformerEncoder, Tokenizer] | None,
-        knowledge: kgembed.WordTable | None,
-    ) -> "Model":
-        """A model with a new head, on a transformer or else on GloVe."""
-        table = torch.from_numpy(knowledge.matrix) if knowledge else None
-        if transformer is None:
-            return cls(Featuriser(settings, Glove(), knowledge), Network(settings, GloveEncoder(), table))
-        encoder, tokenizer = transformer
-        pieces = Pieces(tokenizer, encoder.describe())
-        return cls(Featuriser(settings, pieces, knowledge), Network(settings, encoder, table))
-
     def save(self, folder: Path) -> None:
         save_model(self.network.cpu(), str(folder / _WEIGHTS))
-        encoder, tokeniser = self.network.encoder, self.featuriser.tokeniser
-        if isinstance(encoder, TransformerEncoder) and isinstance(tokeniser, Pieces):
+        encoder, pieces = self.network.encoder, self.featuriser.pieces
+        if isinstance(encoder, TransformerEncoder) and pieces:
             (folder / _ENCODER).write_text(json.dumps(encoder.describe(), indent=2), encoding="utf-8")
-            (folder / _TOKENIZER).write_text(tokeniser.tokenizer.to_str(), encoding="utf-8")
+            (folder / _TOKENIZER).write_text(pieces.tokenizer.to_str(), encoding="utf-8")
         if self.featuriser.knowledge:
             self.featuriser.knowledge.save(folder)
 
@@ -83,8 +67,8 @@ class Model:
 
     def _classify(self, reviews: Sequence[Review]) -> Iterator[Review]:
         answers = {
-            (target.review, target.aspect): (LABELS[label], round(confidence, 4))
-            for target, label, confidence in self.network.classify(self.featuriser(reviews, lambda _: True))
+            (answer.target.review, answer.target.aspect): (LABELS[answer.label], round(answer.confidence, 4))
+            for answer in self.network.classify(self.featuriser(reviews, lambda _: True))
         }
         for review_index, review in enumerate(reviews):
             aspects = []
@@ -108,12 +92,14 @@ def load(path: store.PathLike, *, device: str = "auto") -> Model:
                 "%s was trained with %s %s, and %s is installed.", path, name, trained_with, installed
             )
 
-    transformer = None
+    encoder: Encoder = GloveEncoder()
+    pieces = None
     if settings.encoder != GLOVE:
         encoder = TransformerEncoder.from_description(json.loads(artifact.file(_ENCODER).read_bytes()))
-        transformer = encoder, Tokenizer.from_buffer(artifact.file(_TOKENIZER).read_bytes())
-    knowledge = kgembed.WordTable.load(artifact) if "knowledge" in settings.views else None
-    model = Model.assemble(settings, transformer, knowledge)
-    load_model(model.network, artifact.file(_WEIGHTS))
-    model.network.to(device).eval()
-    return model
+        pieces = Pieces(Tokenizer.from_buffer(artifact.file(_TOKENIZER).read_bytes()), encoder.describe())
+    featuriser = Featuriser(
+        settings, pieces, kgembed.WordTable.load(artifact) if settings.knowledge else None
+    )
+    network = Network(settings, encoder, featuriser.knowledge_width)
+    load_model(network, artifact.file(_WEIGHTS))
+    return Model(featuriser, network.to(device).eval())

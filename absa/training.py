@@ -2,94 +2,161 @@
 
 import logging
 import random
+import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
-from absa.features.batches import collate, shuffled
-from absa.features.passages import Passage, Target
+from absa.features.batches import Batch, Collator
+from absa.features.grouping import even_parts, length, shuffled
+from absa.features.passages import Features, Passage, Target
 from absa.metrics import polarity_scores
 from absa.models.encoders import TransformerEncoder
 from absa.models.network import Network
-from absa.settings import Settings
-from kgembed import InputError
+from absa.settings import GLOVE, Settings
+from kgembed import InputError, capture, devices
 
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.1
+_HALVED_AFTER = (10, 20)  # epochs
+_NO_LABEL = -100  # of the aspects that pad a batch
 
 
 @dataclass(frozen=True)
 class Examples:
-    passages: Sequence[Passage]
+    features: Features
     labels: dict[tuple[int, int], int]  # by review and aspect
 
     def label(self, target: Target) -> int:
         return self.labels[target.review, target.aspect]
 
 
+class Step:
+    """One update, from a batch that may come in parts. It never waits for the device."""
+
+    def __init__(self, network: Network, settings: Settings, is_captured: bool) -> None:
+        self._network = network
+        self._clips = settings.schedule != "constant"
+        self._device = device = torch.device(settings.device)
+        self._is_mixed = devices.has_bfloat16(settings.device)
+        for part in network.modules():
+            if isinstance(part, TransformerEncoder):
+                part.freeze(not settings.tune_embeddings, settings.frozen_layers)
+        self.trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        new = set(network.polarity.parameters())
+        groups = [
+            # A graph replays the numbers that it recorded, so a rate that changes must be a tensor.
+            {
+                "params": own,
+                "full_rate": rate,
+                "lr": torch.tensor(rate, device=device) if is_captured else rate,
+            }
+            for is_new, rate in ((False, settings.learning_rate), (True, settings.head_learning_rate))
+            if (own := [parameter for parameter in self.trained if (parameter in new) == is_new])
+        ]
+        self._optimiser = torch.optim.AdamW(
+            groups, weight_decay=settings.weight_decay, fused=True, capturable=is_captured
+        )
+        self.total_loss = torch.zeros((), device=device)
+
+    def scale_rates(self, share: float) -> None:
+        for group in self._optimiser.param_groups:
+            if isinstance(group["lr"], Tensor):
+                group["lr"].fill_(share * group["full_rate"])
+            else:
+                group["lr"] = share * group["full_rate"]
+
+    def __call__(self, *parts: tuple[Batch, Tensor]) -> None:
+        aspects = sum((labels != _NO_LABEL).sum() for _, labels in parts)
+        for batch, labels in parts:
+            with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
+                verdict = self._network(batch)
+            votes = (verdict.logits[None] if verdict.votes is None else verdict.votes).float()  # [V, A, 3]
+            losses = cross_entropy(
+                votes.flatten(0, 1), labels.repeat(len(votes)), ignore_index=_NO_LABEL, reduction="sum"
+            )
+            loss = losses / (len(votes) * aspects)
+            loss.backward()
+            self.total_loss += loss.detach()
+        if self._clips:
+            torch.nn.utils.clip_grad_norm_(self.trained, 1.0, foreach=True)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+
+
+def rate_share(settings: Settings, epochs_done: float) -> float:
+    if settings.schedule == "linear":
+        progress = epochs_done / settings.epochs
+        return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+    return (
+        0.5 ** sum(epochs_done > epoch for epoch in _HALVED_AFTER) if settings.schedule == "halving" else 1.0
+    )
+
+
+def labelled(passages: Sequence[Passage], examples: Examples, collate: Collator) -> tuple[Batch, Tensor]:
+    batch = collate(passages)
+    labels = [examples.label(target) for passage in passages for target in passage.targets]
+    labels += [_NO_LABEL] * (len(batch.spans) - len(labels))
+    return batch, torch.tensor(labels).to(batch.spans.device, non_blocking=True)
+
+
+def _parts(passages: list[Passage], settings: Settings) -> list[list[Passage]]:
+    """A CPU pays for padding in full, so it takes a mixed batch in parts. The gradient is the same."""
+    if settings.device != "cpu" or settings.group_by_length:
+        return [passages]
+    parts = even_parts([*map(length, passages)], [len(passage.targets) for passage in passages])
+    return [[passages[at] for at in part] for part in parts]
+
+
 def train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
     """Train, and leave the network at its epoch of best validation macro-F1; with no validation, the last."""
     network.to(settings.device)
-    optimiser = _optimiser(network, settings)
-    trained = [parameter for group in optimiser.param_groups for parameter in group["params"]]
-    full_rates = [group["lr"] for group in optimiser.param_groups]
+    with torch.cuda.device(settings.device if settings.device != "cpu" else -1):
+        return _train(network, examples, valid, settings)
+
+
+def _train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
+    # A transformer's own code may read values on the host, which a capture forbids.
+    is_captured = settings.device != "cpu" and settings.encoder == GLOVE
+    step = Step(network, settings, is_captured)
+    take_step: Callable[..., None] = capture.Captured(step) if is_captured else step
+    collate = Collator(examples.features, settings.device, has_few_shapes=is_captured)
     draw = random.Random(settings.seed)
     metrics: dict[str, Any] = {"epoch": settings.epochs}
-    best_weights = None
+    best_weights, seconds = None, []
 
     for epoch in range(1, settings.epochs + 1):
         started = time.monotonic()
         network.train()
-        batches = shuffled(examples.passages, settings.batch_size, settings.group_by_length, draw)
-        total_loss = torch.zeros((), device=settings.device)
-        for step, passages in enumerate(tqdm(batches, f"Epoch {epoch}", leave=False, disable=None)):
-            labels = [examples.label(target) for passage in passages for target in passage.targets]
-            logits = network(collate(passages, settings.device))
-            loss = cross_entropy(logits, torch.tensor(labels, device=settings.device))
-            loss.backward()
-            if settings.schedule:
-                progress = (epoch - 1 + (step + 0.5) / len(batches)) / settings.epochs
-                for group, rate in zip(optimiser.param_groups, full_rates, strict=True):
-                    group["lr"] = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-                torch.nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
-            optimiser.step()
-            optimiser.zero_grad()
-            total_loss += loss.detach()
-        if not total_loss.isfinite():
+        batches = shuffled(examples.features.passages, settings.batch_size, settings.group_by_length, draw)
+        step.total_loss.zero_()
+        for at, passages in enumerate(tqdm(batches, f"Epoch {epoch}", leave=False, disable=None)):
+            step.scale_rates(rate_share(settings, epoch - 1 + (at + 0.5) / len(batches)))
+            take_step(*(labelled(part, examples, collate) for part in _parts(passages, settings)))
+        if not step.total_loss.isfinite():
             raise InputError(f"Training diverged in epoch {epoch}. Lower --learning-rate.")
+        seconds.append(time.monotonic() - started)
 
-        line = f"Epoch {epoch}/{settings.epochs}: loss {total_loss.item() / len(batches):.3f}"
-        if valid.passages:
+        line = f"Epoch {epoch}/{settings.epochs}: loss {step.total_loss.item() / len(batches):.3f}"
+        if valid.features.passages:
             scores = polarity_scores(
-                (valid.label(target), label) for target, label, _ in network.classify(valid.passages)
+                (valid.label(a.target), a.label) for a in network.classify(valid.features)
             )
             line += f", validation accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
             if best_weights is None or scores["macro_f1"] >= metrics["valid"]["macro_f1"]:
                 metrics = {"epoch": epoch, "valid": scores}
-                best_weights = [parameter.detach().clone() for parameter in trained]
+                best_weights = [parameter.detach().clone() for parameter in step.trained]
         log.info("%s (%.0f s)", line, time.monotonic() - started)
 
     if best_weights:
         log.info("Keeping epoch %d.", metrics["epoch"])
-        for parameter, weights in zip(trained, best_weights, strict=True):
+        for parameter, weights in zip(step.trained, best_weights, strict=True):
             parameter.detach().copy_(weights)
-    return metrics
-
-
-def _optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
-    if isinstance(network.encoder, TransformerEncoder):
-        network.encoder.freeze(not settings.tune_embeddings, settings.frozen_layers)
-    groups = [
-        {"params": [parameter for parameter in part.parameters() if parameter.requires_grad], "lr": rate}
-        for part, rate in (
-            (network.encoder, settings.learning_rate),
-            (network.polarity, settings.head_learning_rate),
-        )
-    ]
-    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+    return metrics | {"seconds_per_epoch": round(statistics.median(seconds), 3)}

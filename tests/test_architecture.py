@@ -21,7 +21,7 @@ def test_kgembed_never_imports_absa():
 
 
 def test_absa_uses_only_kgembeds_exports():
-    used = {name.removeprefix("kgembed.") for name in imports(absa) if name.startswith("kgembed.")}
+    used = {name.split(".")[1] for name in imports(absa) if name.startswith("kgembed.")}
     assert {"store"} <= used <= set(kgembed.__all__)
 
 

@@ -1,101 +1,123 @@
-"""Passages to padded tensors. S counts passages, A aspects, W words and T tokens."""
+"""Passages to padded tensors. S counts passages, A aspects, W words, N aspect words and T tokens."""
 
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from absa.features.passages import Passage, Tokens
+from absa.features.passages import Features, Pairs, Passage, Tokens
 
-_POOL = 8  # batches' worth of passages sorted together: little padding, and still a new mix each epoch
+_ROUND_ASPECTS, _ROUND_WORDS = 8, 16
 
 
-@dataclass(frozen=True)
-class TokenBatch:
-    inputs: Tensor  # [S, T] or [S, T, 300]
+class TokenBatch(NamedTuple):
+    inputs: Tensor  # [S, T] piece ids, or [S, T, 300] vectors
     is_token: Tensor  # [S, T]
     of_words: Tensor  # [S, W, 2]
     is_word: Tensor  # [S, W]
+    segments: Tensor | None  # [S, T]
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     sentences: TokenBatch
     sentence_of: Tensor  # [A]
     spans: Tensor  # [A, 2]: first and last word
-    aspects: TokenBatch | None  # A rows, for a separate aspect pass
-    heads: Tensor | None  # [S, W], padded with -1
-    knowledge_rows: Tensor | None  # [S, W], padded with -1
+    aspect_positions: Tensor  # [A, N]: each word of the span
+    is_aspect_word: Tensor  # [A, N]
+    aspects: TokenBatch | None  # A rows: the aspects' own pass, or their descriptions
+    edges: Tensor | None  # [S, W, W]: the parse, in both directions, and the diagonal
+    relations: Tensor | None  # [S, W]
+    knowledge: Tensor | None  # [S, W, K]; for AR-KGAN, [A, K]
+    subgraphs: TokenBatch | None  # S rows
+    subgraph_edges: Tensor | None
 
 
-def _pad(rows: Sequence[Any], device: str, padding: int = 0) -> Tensor:
-    return pad_sequence([torch.as_tensor(row) for row in rows], batch_first=True, padding_value=padding).to(
-        device
-    )
+class Collator:
+    """With `has_few_shapes`, every size is rounded up, so that a few CUDA graphs serve all batches.
 
+    The last aspect is then repeated as padding, and each aspect gets a sentence row of its own.
+    """
 
-def _mask(rows: Sequence[Any], device: str) -> Tensor:
-    lengths = [len(row) for row in rows]
-    return (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(device)
+    def __init__(self, features: Features, device: str, has_few_shapes: bool = False) -> None:
+        self._device = device
+        self._has_few_shapes = has_few_shapes
+        self._glove = None if features.glove is None else self._tensor(features.glove)
+        self._knowledge = None if features.knowledge is None else self._tensor(features.knowledge)
 
+    def __call__(self, passages: Sequence[Passage]) -> Batch:
+        """One batch. Its aspects are the passages' targets, in order."""
+        if self._has_few_shapes:
+            passages = [
+                replace(passage, targets=[target]) for passage in passages for target in passage.targets
+            ]
+            passages += passages[-1:] * (-len(passages) % _ROUND_ASPECTS)
+        targets = [target for passage in passages for target in passage.targets]
+        positions = [range(target.first_word, target.last_word + 1) for target in targets]
+        own_tokens = [target.tokens for target in targets if target.tokens]
+        subgraphs = [passage.subgraph for passage in passages if passage.subgraph]
+        sentences = self._tokens([passage.tokens for passage in passages])
+        nodes = self._tokens([subgraph.tokens for subgraph in subgraphs]) if subgraphs else None
+        arcs = [passage.arcs for passage in passages if passage.arcs is not None]
+        relations = [passage.relations for passage in passages if passage.relations]
 
-def _token_batch(texts: Sequence[Tokens], device: str) -> TokenBatch:
-    inputs, of_words = [text.inputs for text in texts], [text.of_words for text in texts]
-    return TokenBatch(
-        _pad(inputs, device), _mask(inputs, device), _pad(of_words, device), _mask(of_words, device)
-    )
+        knowledge = None
+        if self._knowledge is not None:
+            rows = [passage.knowledge_rows for passage in passages if passage.knowledge_rows]
+            knowledge = self._knowledge[
+                self._pad(rows) if rows else self._tensor(np.array([t.knowledge_row for t in targets]))
+            ]
+        return Batch(
+            sentences=sentences,
+            sentence_of=self._tensor(np.arange(len(passages)).repeat([len(p.targets) for p in passages])),
+            spans=self._tensor(np.array([(target.first_word, target.last_word) for target in targets])),
+            aspect_positions=self._pad(positions),
+            is_aspect_word=self._mask(positions),
+            aspects=self._tokens(own_tokens) if own_tokens else None,
+            edges=self._edges(arcs, sentences) if arcs else None,
+            relations=self._pad(relations) if relations else None,
+            knowledge=knowledge,
+            subgraphs=nodes,
+            subgraph_edges=self._edges([subgraph.arcs for subgraph in subgraphs], nodes) if nodes else None,
+        )
 
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self._device, non_blocking=True)
 
-def collate(passages: Sequence[Passage], device: str) -> Batch:
-    """One batch. Its aspects are the passages' targets, in order."""
-    targets = [target for passage in passages for target in passage.targets]
-    own_tokens = [target.tokens for target in targets if target.tokens]
-    heads = [passage.heads for passage in passages if passage.heads]
-    knowledge_rows = [passage.knowledge_rows for passage in passages if passage.knowledge_rows]
-    return Batch(
-        sentences=_token_batch([passage.tokens for passage in passages], device),
-        sentence_of=torch.tensor(
-            [at for at, passage in enumerate(passages) for _ in passage.targets], device=device
-        ),
-        spans=torch.tensor([(target.first_word, target.last_word) for target in targets], device=device),
-        aspects=_token_batch(own_tokens, device) if own_tokens else None,
-        heads=_pad(heads, device, -1) if heads else None,
-        knowledge_rows=_pad(knowledge_rows, device, -1) if knowledge_rows else None,
-    )
+    def _is_filled(self, rows: Sequence[Sequence[Any]]) -> NDArray[np.bool_]:
+        lengths = np.array([len(row) for row in rows])
+        longest = lengths.max()
+        return (
+            np.arange(longest + (-longest % _ROUND_WORDS if self._has_few_shapes else 0)) < lengths[:, None]
+        )
 
+    def _mask(self, rows: Sequence[Sequence[Any]]) -> Tensor:
+        return self._tensor(self._is_filled(rows))
 
-def _length(passage: Passage) -> int:
-    return len(passage.tokens.inputs)
+    def _pad(self, rows: Sequence[Sequence[Any]]) -> Tensor:
+        is_filled, values = self._is_filled(rows), np.array([value for row in rows for value in row])
+        padded = np.zeros(is_filled.shape + values.shape[1:], np.int64)
+        padded[is_filled] = values
+        return self._tensor(padded)
 
+    def _tokens(self, texts: Sequence[Tokens]) -> TokenBatch:
+        ids, of_words = [text.ids for text in texts], [text.of_words for text in texts]
+        segments = [text.segments for text in texts if text.segments]
+        inputs = self._pad(ids) if self._glove is None else self._glove[self._pad(ids)]
+        return TokenBatch(
+            inputs,
+            self._mask(ids),
+            self._pad(of_words),
+            self._mask(of_words),
+            self._pad(segments) if segments else None,
+        )
 
-def _pack(passages: Sequence[Passage], aspects: int) -> list[list[Passage]]:
-    """Runs of passages, each closed as soon as it has this many aspects."""
-    batches: list[list[Passage]] = []
-    count = aspects
-    for passage in passages:
-        if count >= aspects:
-            batches.append([])
-            count = 0
-        batches[-1].append(passage)
-        count += len(passage.targets)
-    return batches
-
-
-def by_length(passages: Sequence[Passage], aspects: int) -> list[list[Passage]]:
-    return _pack(sorted(passages, key=_length), aspects)
-
-
-def shuffled(
-    passages: Sequence[Passage], aspects: int, group_by_length: bool, draw: random.Random
-) -> list[list[Passage]]:
-    order = draw.sample(passages, len(passages))
-    if group_by_length:
-        # Pools run short to long and back in turn, so a batch that straddles two is even too.
-        pools = enumerate(_pack(order, _POOL * aspects))
-        order = [passage for at, pool in pools for passage in sorted(pool, key=_length, reverse=at % 2 == 1)]
-    batches = _pack(order, aspects)
-    return draw.sample(batches, len(batches))
+    def _edges(self, arcs: Sequence[Pairs], nodes: TokenBatch) -> Tensor:
+        edges = np.tile(np.eye(nodes.is_word.size(1), dtype=bool), (len(arcs), 1, 1))
+        places = [(row, *arc) for row, own in enumerate(arcs) for arc in own]
+        rows, starts, ends = np.array(places, np.int64).reshape(-1, 3).T
+        edges[rows, starts, ends] = edges[rows, ends, starts] = True
+        return self._tensor(edges)

@@ -1,15 +1,28 @@
-"""A passage's features: plain arrays, all that training and prediction need. No label is among them."""
+"""A passage's features: plain numbers, all that training and prediction need. No label is among them."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+Pairs = list[tuple[int, int]]
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
 class Tokens:
-    inputs: NDArray[Any]  # [T] piece ids, or [T, 300] vectors
-    of_words: NDArray[Any]  # [W, 2]: each word's first and last token
+    ids: list[int]  # of word pieces, or rows of `Features.glove`
+    of_words: Pairs  # each word's first and last token
+    segments: list[int] | None = None  # for a pair of texts
+
+
+@dataclass(frozen=True)
+class Description:
+    entity: str | None  # None: the graph has nothing, and the aspect's own text stands in
+    text: str
 
 
 @dataclass(frozen=True)
@@ -20,7 +33,19 @@ class Target:
     aspect: int  # and among that review's aspects
     first_word: int
     last_word: int
-    tokens: Tokens | None  # for a separate aspect pass
+    tokens: Tokens | None = None  # for a pass of its own: the aspect, or its description
+    description: Description | None = None
+    name: str | None = None  # what AR-KGAN looks up
+    knowledge_row: int | None = None  # and finds
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """A passage's words, then their neighbours in the knowledge graph."""
+
+    neighbours: list[str]
+    tokens: Tokens
+    arcs: Pairs
 
 
 @dataclass
@@ -29,6 +54,36 @@ class Passage:
 
     words: list[str]
     tokens: Tokens
-    heads: list[int] | None = None  # for the syntax view
-    knowledge_rows: list[int] | None = None  # for the knowledge view; -1 where the graph lacks the word
     targets: list[Target] = field(default_factory=list)
+    arcs: Pairs | None = None  # of the parse
+    relations: list[int] | None = None  # of each word to the one target
+    knowledge_rows: list[int] | None = None  # in `Features.knowledge`
+    subgraph: Subgraph | None = None
+
+
+@dataclass(frozen=True)
+class Features:
+    """Passages, and the frozen vectors that they use. Row 0 of a table is zeros: padding, or a miss."""
+
+    passages: list[Passage]
+    glove: Matrix | None
+    knowledge: Matrix | None
+
+
+class Table(Generic[Key]):
+    """Gathers the few vectors that some passages use."""
+
+    def __init__(self, width: int, find: Callable[[Key], Matrix | None]) -> None:
+        self._find = find
+        self._rows: dict[Key, int] = {}
+        self._vectors = [np.zeros(width, np.float32)]
+
+    def row(self, key: Key) -> int:
+        if key not in self._rows:
+            vector = self._find(key)
+            self._rows[key] = 0 if vector is None else len(self._vectors)
+            self._vectors += [] if vector is None else [vector]
+        return self._rows[key]
+
+    def matrix(self) -> Matrix:
+        return np.stack(self._vectors)

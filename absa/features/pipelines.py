@@ -1,6 +1,7 @@
 """The two installed spaCy pipelines that models name and do not copy: the parser and GloVe."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
@@ -11,10 +12,22 @@ from kgembed import InputError
 
 PARSER = "en_core_web_sm"
 GLOVE_VECTORS = "en_core_web_lg"
+# A word's relation to an aspect: a distance in the tree, or one of the parser's labels. Their
+# numbers are rows of stored weights, so the order is fixed.
+_RELATION_NAMES = """none hop2 hop3 hop4 far acl acomp advcl advmod agent amod appos attr aux auxpass case cc
+ccomp compound conj csubj csubjpass dative dep det dobj expl intj mark meta neg nmod npadvmod nsubj nsubjpass
+nummod oprd parataxis pcomp pobj poss preconj predet prep prt punct quantmod relcl xcomp"""
+RELATIONS = {name: row for row, name in enumerate(_RELATION_NAMES.split())}
+
+
+@dataclass(frozen=True)
+class Parse:
+    arcs: list[tuple[int, int]]  # each word and its head; a root has none
+    labels: list[str]
 
 
 def needed_by(settings: Settings) -> list[str]:
-    uses = {PARSER: "syntax" in settings.views, GLOVE_VECTORS: settings.encoder == GLOVE}
+    uses = {PARSER: settings.parses, GLOVE_VECTORS: settings.encoder == GLOVE or settings.describes}
     return [name for name, is_used in uses.items() if is_used]
 
 
@@ -47,10 +60,11 @@ def _parser() -> Any:
     return spacy.load(_folder(PARSER), exclude=["tagger", "senter", "attribute_ruler", "lemmatizer", "ner"])
 
 
-def parse(sentences: Sequence[Sequence[str]]) -> Iterator[list[int]]:
-    """For each word, the position of its head; a root's is its own. The words are never split again."""
+def parse(sentences: Sequence[Sequence[str]]) -> Iterator[Parse]:
+    """The words are never split again."""
     from spacy.tokens import Doc
 
     parser = _parser()
     for doc in parser.pipe((Doc(parser.vocab, words=list(words)) for words in sentences), batch_size=128):
-        yield [token.head.i for token in doc]
+        dependents = [token for token in doc if token.head.i != token.i]
+        yield Parse([(token.i, token.head.i) for token in dependents], [token.dep_ for token in dependents])

@@ -1,64 +1,80 @@
 """What an encoder reads: a transformer's word pieces, or one GloVe vector a word."""
 
 import zlib
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from absa.features.passages import Tokens
+from absa.features.passages import Matrix, Table, Tokens
 from absa.features.pipelines import glove_vectors
-from absa.features.words import Spans, overlapping
+from absa.features.words import Spans, overlapping, spell
 
 GLOVE_WIDTH = 300
-
-
-class Tokeniser(Protocol):
-    def fits(self, text: str) -> bool: ...
-
-    def __call__(self, text: str, words: Spans) -> Tokens: ...
 
 
 class Pieces:
     def __init__(self, tokenizer: Tokenizer, encoder_config: dict[str, Any]) -> None:
         # RoBERTa and its kin spend two positions on padding.
         self._most = min(512, encoder_config.get("max_position_embeddings", 514) - 2)
+        self._has_segments = encoder_config.get("type_vocab_size", 0) > 1
         self.tokenizer = tokenizer
         tokenizer.no_padding()
-        tokenizer.enable_truncation(self._most)  # cuts only a single word that is too long by itself
+        tokenizer.enable_truncation(self._most)  # cuts only a single word or a pair that is too long
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
 
     def fits(self, text: str) -> bool:
         return len(self.tokenizer.encode(text)) < self._most
 
-    def __call__(self, text: str, words: Spans) -> Tokens:
+    def shorten(self, text: str, most: int) -> str:
+        """The start of the text that has no more pieces than this, the special ones included."""
+        room = min(most, self._most) - self.tokenizer.num_special_tokens_to_add(False)
+        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+        return text[: offsets[room - 1][1]] if len(offsets) > room else text
+
+    def __call__(self, text: str, words: Spans, second_text: str | None = None) -> Tokens:
         # The text goes in as written, not word by word, for that is how the encoder was pretrained.
-        encoding = self.tokenizer.encode(text)
-        positions = np.flatnonzero(np.logical_not(encoding.special_tokens_mask))
+        encoding = self.tokenizer.encode(text, second_text)
+        segments = encoding.type_ids if second_text and self._has_segments else None
+        positions = np.flatnonzero([sequence == 0 for sequence in encoding.sequence_ids])
         if not len(positions):  # only characters that the tokenizer drops
-            return Tokens(np.array(encoding.ids or [0]), np.zeros_like(words))
-        return Tokens(
-            np.array(encoding.ids), positions[overlapping(np.array(encoding.offsets)[positions], words)]
-        )
+            return Tokens(encoding.ids or [0], [(0, 0)] * len(words), segments)
+        of_words = positions[overlapping(np.array(encoding.offsets)[positions], words)]
+        return Tokens(encoding.ids, [(first, last) for first, last in of_words.tolist()], segments)
+
+
+def known_vector(word: str) -> Matrix | None:
+    vectors = glove_vectors()
+    word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    for spelling in (word.lower(), word):
+        if (row := vectors.find(key=spelling)) >= 0:
+            return vectors.data[row]
+    return None
+
+
+def glove_vector(word: str) -> Matrix:
+    if " " in word:  # a neighbour's name
+        return np.mean([glove_vector(part) for part in word.split()], axis=0)
+    if (vector := known_vector(word)) is not None:
+        return vector
+    # Drawn from the word itself, so that it is the same in every process and needs no storing.
+    draw = np.random.RandomState(zlib.crc32(word.lower().replace("\u2019", "'").encode()))
+    return draw.uniform(-0.25, 0.25, GLOVE_WIDTH).astype(np.float32)
 
 
 class Glove:
+    """Numbers the words that it is given."""
+
     def __init__(self) -> None:
-        self._vectors = glove_vectors()
+        self.table = Table(GLOVE_WIDTH, glove_vector)
 
     def fits(self, text: str) -> bool:
         return True
 
     def __call__(self, text: str, words: Spans) -> Tokens:
-        vectors = np.stack([self._vector(text[start:end]) for start, end in words])
-        return Tokens(vectors, np.arange(len(words)).repeat(2).reshape(-1, 2))
+        return Tokens(
+            [self.table.row(word) for word in spell(text, words)], [(at, at) for at in range(len(words))]
+        )
 
-    def _vector(self, word: str) -> NDArray[np.float32]:
-        word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-        for spelling in (word.lower(), word):
-            if (row := self._vectors.find(key=spelling)) >= 0:
-                return self._vectors.data[row]
-        # Drawn from the word itself, so that it is the same in every process and needs no storing.
-        draw = np.random.RandomState(zlib.crc32(word.lower().encode()))
-        return draw.uniform(-0.25, 0.25, GLOVE_WIDTH).astype(np.float32)
+
+Tokeniser = Pieces | Glove

@@ -27,6 +27,10 @@ def find_words(text: str) -> Spans:
     return np.array([match.span() for match in _WORD.finditer(text)], dtype=np.int64).reshape(-1, 2)
 
 
+def spell(text: str, words: Spans) -> list[str]:
+    return [text[start:end] for start, end in words.tolist()]
+
+
 def overlapping(units: Spans, spans: Spans) -> Spans:
     """For each span, the first and the last of the ordered `units` that it touches, else the next one."""
     first = np.searchsorted(units[:, 1], spans[:, 0], side="right").clip(max=len(units) - 1)

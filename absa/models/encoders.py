@@ -1,16 +1,34 @@
 """Encoders: tokens in, a state for each token out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from absa.features.batches import TokenBatch
+from absa.features.grouping import even_parts
 from absa.features.tokens import GLOVE_WIDTH
+from absa.models.layers import take
 from kgembed import InputError
+
+
+class Encoded(NamedTuple):
+    """The states of a batch's tokens."""
+
+    sentences: Tensor  # [S, T, D]
+    aspects: Tensor | None  # [A, T', D]
+    subgraphs: Tensor | None  # [S, T'', D]
+    pooled: Tensor | None  # [S, D]
+
+
+def word_states(states: Tensor, tokens: TokenBatch) -> Tensor:
+    """[S, T, D] -> [S, W, D]: a word's state is that of its first token."""
+    return take(states, tokens.of_words[..., 0])
 
 
 class GloveEncoder(nn.Module):
@@ -25,13 +43,20 @@ class GloveEncoder(nn.Module):
 class TransformerEncoder(nn.Module):
     def __init__(self, transformer: Any) -> None:
         super().__init__()
-        if getattr(transformer, "pooler", None) is not None:
-            transformer.pooler = None  # nothing reads it
         self.transformer = transformer
         self.width: int = transformer.config.hidden_size
 
     def forward(self, tokens: TokenBatch) -> Tensor:
-        return self.transformer(input_ids=tokens.inputs, attention_mask=tokens.is_token).last_hidden_state
+        segments = {} if tokens.segments is None else {"token_type_ids": tokens.segments}
+        return self.transformer(input_ids=tokens.inputs, attention_mask=tokens.is_token, **segments)[0]
+
+    def take_pooler(self) -> nn.Linear | None:
+        """Remove the layer above the first token, which most heads never read, and return it."""
+        pooler = getattr(self.transformer, "pooler", None)
+        if pooler is None:
+            return None
+        self.transformer.pooler = None
+        return next((part for part in pooler.modules() if isinstance(part, nn.Linear)), None)
 
     def freeze(self, embeddings: bool, layers: int) -> None:
         """Freeze the table of word pieces, and all that lies below the first trained layer."""
@@ -65,20 +90,31 @@ class TransformerEncoder(nn.Module):
 Encoder = GloveEncoder | TransformerEncoder
 
 
-def load_pretrained(folder: Path) -> tuple[TransformerEncoder, Tokenizer]:
+def encode_evenly(encoder: Encoder, tokens: TokenBatch) -> Tensor:
+    """As `encoder(tokens)`. A CPU runs short and long rows apart, for it pays for padding in full."""
+    if isinstance(encoder, GloveEncoder) or not tokens.inputs.is_cpu:
+        return encoder(tokens)
+    lengths = tokens.is_token.sum(1).tolist()
+    states = torch.zeros(*tokens.inputs.shape, encoder.width)
+    for rows in even_parts(lengths):
+        kept = rows, slice(lengths[rows[-1]])
+        part = tokens._replace(inputs=tokens.inputs[kept], is_token=tokens.is_token[kept])
+        states[kept] = encoder(part).float()
+    return states
+
+
+@contextmanager
+def _loading(folder: Path) -> Iterator[dict[str, Any]]:
+    """Gives the options that keep a loader offline, and keep it from running the folder's code."""
     from safetensors import SafetensorError
-    from transformers import AutoModel, AutoTokenizer, logging
+    from transformers import logging
 
     # Its report of unused heads and missing poolers would only alarm.
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    offline: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
-        transformer, report = AutoModel.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **offline
-        )
-        tokenizer = AutoTokenizer.from_pretrained(folder, **offline).backend_tokenizer
+        yield {"local_files_only": True, "trust_remote_code": False}
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(
@@ -86,8 +122,26 @@ def load_pretrained(folder: Path) -> tuple[TransformerEncoder, Tokenizer]:
         ) from error
     finally:
         logging.set_verbosity(verbosity)
+
+
+def load_tokenizer(folder: Path) -> tuple[Tokenizer, dict[str, Any]]:
+    """With the encoder's configuration, which says how long a text may be."""
+    from transformers import AutoConfig, AutoTokenizer
+
+    with _loading(folder) as offline:
+        tokenizer = AutoTokenizer.from_pretrained(folder, **offline).backend_tokenizer
+        return tokenizer, AutoConfig.from_pretrained(folder, **offline).to_dict()
+
+
+def load_encoder(folder: Path) -> TransformerEncoder:
+    from transformers import AutoModel
+
+    with _loading(folder) as offline:
+        transformer, report = AutoModel.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **offline
+        )
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
         raise InputError(
             f"The encoder in {folder} lacks weights, such as {missing[0]}. Choose another --encoder."
         )
-    return TransformerEncoder(transformer), tokenizer
+    return TransformerEncoder(transformer)

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from absa.features.batches import Batch
-from absa.models.fusions import FUSIONS
-from absa.models.layers import BiLSTM, initialise, take
-from absa.models.views import ContextView, KnowledgeView, States, SyntaxView
+from absa.models.encoders import Encoded, word_states
+from absa.models.fusions import FUSIONS, Voting
+from absa.models.layers import BiLSTM, Verdict, initialise, take
+from absa.models.views import AspectVectorView, ContextView, GraphView, KnowledgeView, States, View
 from absa.settings import Settings
 
 _REACH = 40  # words at which the position weight has fallen to zero
@@ -20,43 +21,57 @@ def position_weights(spans: Tensor, length: int) -> Tensor:
     return (1 - distances / _REACH).clamp(min=0)
 
 
+def _make_view(name: str, variant: str | None, width: int, knowledge_width: int) -> View:
+    if name == "context":
+        return ContextView(width)
+    if name == "syntax":
+        return GraphView(width, on_parse=True, on_subgraph=variant == "sk-kgan")
+    if variant == "k-kgan":
+        return GraphView(width, on_parse=False, on_subgraph=True)
+    return (
+        AspectVectorView(knowledge_width) if variant == "ar-kgan" else KnowledgeView(knowledge_width + width)
+    )
+
+
 class Kgan(nn.Module):
-    def __init__(self, settings: Settings, width: int, knowledge: Tensor | None) -> None:
+    def __init__(self, settings: Settings, width: int, knowledge_width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(settings.dropout)
         self.sentence_lstm = BiLSTM(width) if settings.bilstm else None
         self.aspect_lstm = BiLSTM(width) if settings.bilstm and settings.aspect_pass else None
         width *= 2 if settings.bilstm else 1
-
-        views: dict[str, ContextView | SyntaxView | KnowledgeView] = {}
-        if "context" in settings.views:
-            views["context"] = ContextView(width)
-        if "syntax" in settings.views:
-            views["syntax"] = SyntaxView(width)
-        if knowledge is not None:
-            views["knowledge"] = KnowledgeView(width, knowledge)
+        views = {name: _make_view(name, settings.variant, width, knowledge_width) for name in settings.views}
         self.views = nn.ModuleDict(views)
         self.fusion = FUSIONS[settings.fusion or "concat"]([view.width for view in views.values()])
         initialise(self)
 
-    def forward(self, batch: Batch, tokens: Tensor, aspect_tokens: Tensor | None) -> Tensor:
-        # tokens: [S, T, D], aspect_tokens: [A, T', D]. A word's state is that of its first token.
-        words = take(tokens, batch.sentences.of_words[..., 0]).index_select(0, batch.sentence_of)  # [A, W, D]
+    def forward(self, batch: Batch, encoded: Encoded) -> Verdict:
         is_word = batch.sentences.is_word[batch.sentence_of]
-        words = self.dropout(position_weights(batch.spans, words.size(1))[..., None] * words)
-        if self.sentence_lstm:
-            words = self.sentence_lstm(words, is_word)
-
-        first, last = batch.spans[:, :1], batch.spans[:, 1:]
-        positions = first + torch.arange(int((last - first).max()) + 1, device=first.device)  # [A, N]
-        is_aspect_word = positions <= last
-        positions = positions.minimum(last)
-        if batch.aspects is None or aspect_tokens is None:
-            aspect = take(words, positions)
+        weights = position_weights(batch.spans, is_word.size(1))
+        words = self._read(word_states(encoded.sentences, batch.sentences), weights, is_word, batch)
+        if batch.aspects is None or encoded.aspects is None:
+            aspect = take(words, batch.aspect_positions)
         else:
-            aspect = self.dropout(take(aspect_tokens, batch.aspects.of_words[..., 0]))
+            aspect = self.dropout(word_states(encoded.aspects, batch.aspects))
             if self.aspect_lstm:
-                aspect = self.aspect_lstm(aspect, is_aspect_word)
+                aspect = self.aspect_lstm(aspect, batch.is_aspect_word)
+        nodes = None
+        if batch.subgraphs is not None and encoded.subgraphs is not None:
+            is_node = batch.subgraphs.is_word[batch.sentence_of]
+            # A neighbour has no place in the sentence, so it keeps its full weight.
+            weights = nn.functional.pad(
+                weights.masked_fill(~is_word, 1), (0, is_node.size(1) - is_word.size(1)), value=1
+            )
+            nodes = self._read(word_states(encoded.subgraphs, batch.subgraphs), weights, is_node, batch)
 
-        states = States(words, is_word, aspect, is_aspect_word, positions)
-        return self.fusion([view(states, batch) for view in self.views.values()])
+        states = States(words, is_word, aspect, nodes)
+        seen = {name: view(states, batch) for name, view in self.views.items()}
+        vectors = [vector for vector, _ in seen.values()]
+        attention = {name: row for name, (_, row) in seen.items() if row is not None}
+        votes = self.fusion.votes(vectors) if isinstance(self.fusion, Voting) else None
+        return Verdict(self.fusion(vectors), attention, votes)
+
+    def _read(self, words: Tensor, weights: Tensor, is_word: Tensor, batch: Batch) -> Tensor:
+        """[S, W, D], [A, W], [A, W] -> [A, W, D], or 2D wide from the BiLSTM"""
+        words = self.dropout(weights[..., None] * words.index_select(0, batch.sentence_of))
+        return self.sentence_lstm(words, is_word) if self.sentence_lstm else words

@@ -1,13 +1,30 @@
 """Small parts that several networks share. Every one of them skips padding."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+
+class Verdict(NamedTuple):
+    logits: Tensor  # [A, 3]
+    attention: dict[str, Tensor]  # for each view, [A, W] over the words that it reads
+    votes: Tensor | None = None  # [V, A, 3]: logits that are trained in place of the joint ones
+
+
+def masked_softmax(scores: Tensor, is_key: Tensor) -> Tensor:
+    """[A, Q, W], [A, W] -> [A, Q, W]"""
+    return scores.masked_fill(~is_key[:, None], -torch.inf).softmax(dim=-1)
+
+
+def in_float32(states: Tensor) -> torch.autocast:
+    return torch.autocast("cuda" if states.is_cuda else "cpu", enabled=False)
 
 
 def attend(queries: Tensor, keys: Tensor, is_key: Tensor) -> Tensor:
     """Unscaled dot-product weights over the keys: [A, Q, D], [A, W, D], [A, W] -> [A, Q, W]."""
-    return (queries @ keys.mT).masked_fill(~is_key[:, None], -torch.inf).softmax(dim=-1)
+    with in_float32(keys):  # the products reach hundreds, where bfloat16 has no decimals left
+        return masked_softmax(queries.float() @ keys.float().mT, is_key)
 
 
 def masked_max(states: Tensor, is_kept: Tensor) -> Tensor:
@@ -36,11 +53,28 @@ def initialise(module: nn.Module) -> None:
 
 
 class BiLSTM(nn.Module):
+    """Equal to a packed one. Packing would read the lengths on the host, and miss the CPU's fused kernel."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(width, width, batch_first=True, bidirectional=True)
+        self.onward = nn.LSTM(width, width, batch_first=True)
+        self.back = nn.LSTM(width, width, batch_first=True)
 
     def forward(self, states: Tensor, is_word: Tensor) -> Tensor:
-        # [A, W, D] -> [A, W, 2D]; packed, so that the backward direction starts at the last real word
-        packed = pack_padded_sequence(states, is_word.sum(1).cpu(), batch_first=True, enforce_sorted=False)
-        return pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=states.size(1))[0]
+        # [A, W, D] -> [A, W, 2D]. The words are mirrored among themselves, so padding still comes last.
+        positions = torch.arange(states.size(1), device=states.device)
+        mirrored = torch.where(is_word, is_word.sum(1, keepdim=True) - 1 - positions, positions)
+        with in_float32(states):
+            states = states.float()
+            back = take(self.back(take(states, mirrored))[0], mirrored)
+            return torch.cat([self.onward(states)[0], back], dim=-1)
+
+
+class GraphConvolution(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(width, width)
+
+    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
+        # nodes [A, W, D], boolean edges [A, Q, W] -> [A, Q, D]
+        return self.linear(edges.to(nodes.dtype) @ nodes / (edges.sum(-1, keepdim=True) + 1))

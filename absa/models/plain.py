@@ -1,11 +1,12 @@
 """The baseline: the maximum over the aspect's tokens, and one linear layer."""
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from absa.data.records import LABELS
 from absa.features.batches import Batch
-from absa.models.layers import BiLSTM, masked_max, span_mask
+from absa.models.encoders import Encoded
+from absa.models.layers import BiLSTM, Verdict, masked_max, span_mask
 from absa.settings import Settings
 
 
@@ -16,13 +17,12 @@ class Plain(nn.Module):
         self.lstm = BiLSTM(width) if settings.bilstm else None  # GloVe alone would see no context
         self.linear = nn.Linear(2 * width if settings.bilstm else width, len(LABELS))
 
-    def forward(self, batch: Batch, tokens: Tensor, aspect_tokens: Tensor | None) -> Tensor:
-        tokens = self.dropout(tokens)
+    def forward(self, batch: Batch, encoded: Encoded) -> Verdict:
+        tokens = self.dropout(encoded.sentences)
         if self.lstm:
             tokens = self.lstm(tokens, batch.sentences.is_token)
         sides = torch.arange(2, device=tokens.device)
         # [A, 2]: the first token of the first word, and the last token of the last
         token_spans = batch.sentences.of_words[batch.sentence_of[:, None], batch.spans, sides]
-        return self.linear(
-            masked_max(tokens.index_select(0, batch.sentence_of), span_mask(token_spans, tokens.size(1)))
-        )
+        aspect = masked_max(tokens.index_select(0, batch.sentence_of), span_mask(token_spans, tokens.size(1)))
+        return Verdict(self.linear(aspect), attention={})

@@ -1,12 +1,16 @@
-"""KGAN's three views of an aspect in its sentence (Zhong et al., arXiv 2201.04831)."""
+"""KGAN's views of an aspect in its sentence (Zhong et al., arXiv 2201.04831).
+
+Each gives a vector [A, width] and, where it has any, its attention over the words [A, W].
+"""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from absa.features.batches import Batch
-from absa.models.layers import attend, masked_max, take
+from absa.models.layers import GraphConvolution, attend, masked_max, take
 
 
 @dataclass(frozen=True)
@@ -16,68 +20,69 @@ class States:
     words: Tensor  # [A, W, D]
     is_word: Tensor  # [A, W]
     aspect: Tensor  # [A, N, D]
-    is_aspect_word: Tensor  # [A, N]
-    aspect_positions: Tensor  # [A, N], in the sentence
+    nodes: Tensor | None  # [A, W + neighbours, D], from the pass over the subgraph
 
 
-class ContextView(nn.Module):
+class View(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
 
-    def forward(self, states: States, batch: Batch) -> Tensor:
+
+class ContextView(View):
+    def forward(self, states: States, batch: Batch) -> tuple[Tensor, Tensor]:
         words, is_word = states.words, states.is_word
+        weights = attend(states.aspect, words, is_word)  # [A, N, W]
         # ac @ (S @ H), multiplied from the left: the aspect has fewer rows than the sentence
-        weights = attend(states.aspect, words, is_word) @ attend(words, words, is_word)  # [A, N, W]
-        return masked_max(weights @ words, states.is_aspect_word)
+        summary = masked_max(weights @ attend(words, words, is_word) @ words, batch.is_aspect_word)
+        return summary, masked_max(weights, batch.is_aspect_word)
 
 
-def adjacency(heads: Tensor) -> Tensor:
-    """[S, W] -> [S, W, W]: 1 on the diagonal and for each arc, in both directions."""
-    positions = torch.arange(heads.size(1), device=heads.device)
-    arcs = heads[..., None] == positions
-    return (arcs | arcs.mT | (positions[:, None] == positions)).float()
+class GraphView(View):
+    """On the parse, the syntax view. On the subgraph, K-KGAN's knowledge view. On both, SK-KGAN's."""
 
-
-class GraphConvolution(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.linear = nn.Linear(width, width)
-
-    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
-        # nodes [A, W, D], edges [A, Q, W] -> [A, Q, D]
-        return self.linear(edges @ nodes / (edges.sum(-1, keepdim=True) + 1)).relu()
-
-
-class SyntaxView(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.width = width
+    def __init__(self, width: int, on_parse: bool, on_subgraph: bool) -> None:
+        super().__init__(width)
+        self.on_parse, self.on_subgraph = on_parse, on_subgraph
         self.first = GraphConvolution(width)
         self.second = GraphConvolution(width)
 
-    def forward(self, states: States, batch: Batch) -> Tensor:
-        assert batch.heads is not None
-        edges = adjacency(batch.heads)[batch.sentence_of]
+    def forward(self, states: States, batch: Batch) -> tuple[Tensor, Tensor]:
+        nodes, is_node, edges = states.words, states.is_word, batch.edges
+        if self.on_subgraph:
+            assert states.nodes is not None and batch.subgraphs and batch.subgraph_edges is not None
+            nodes, is_node, edges = (
+                states.nodes,
+                batch.subgraphs.is_word[batch.sentence_of],
+                batch.subgraph_edges,
+            )
+            if self.on_parse:
+                assert batch.edges is not None
+                edges = edges | pad(batch.edges, (0, edges.size(1) - batch.edges.size(1)) * 2)
+        assert edges is not None
+        edges = edges[batch.sentence_of]
         # Only the aspect's rows of the second layer are read, so only they are computed.
-        aspect = self.second(self.first(states.words, edges), take(edges, states.aspect_positions))
-        query = (aspect * states.is_aspect_word[..., None]).sum(1, keepdim=True)  # [A, 1, D]
-        return (attend(query, states.words, states.is_word) @ states.words).squeeze(1)
+        aspect = self.second(self.first(nodes, edges).relu(), take(edges, batch.aspect_positions)).relu()
+        query = (aspect * batch.is_aspect_word[..., None]).sum(1, keepdim=True)  # [A, 1, D]
+        weights = attend(query, nodes, is_node)
+        return (weights @ nodes).squeeze(1), weights.squeeze(1)
 
 
-class KnowledgeView(nn.Module):
-    table: Tensor
+class KnowledgeView(View):
+    """The frozen vectors arrive with the batch, so no optimiser can reach them."""
 
-    def __init__(self, width: int, table: Tensor) -> None:
-        super().__init__()
-        self.width = table.size(1) + width
-        # A buffer, so no optimiser can reach it. It is stored beside its words, not with the weights.
-        self.register_buffer("table", table, persistent=False)
-
-    def forward(self, states: States, batch: Batch) -> Tensor:
-        assert batch.knowledge_rows is not None
-        rows = batch.knowledge_rows[batch.sentence_of]
-        knowledge = self.table[rows] * (rows >= 0)[..., None]  # [A, W, K]; zeros where the graph has nothing
+    def forward(self, states: States, batch: Batch) -> tuple[Tensor, Tensor]:
+        assert batch.knowledge is not None
+        knowledge = batch.knowledge[batch.sentence_of]  # [A, W, K]; zeros where the graph has nothing
         words = torch.cat([knowledge, states.words], dim=-1)
-        aspect = torch.cat([take(knowledge, states.aspect_positions), states.aspect], dim=-1)
-        return masked_max(attend(aspect, words, states.is_word) @ words, states.is_aspect_word)
+        aspect = torch.cat([take(knowledge, batch.aspect_positions), states.aspect], dim=-1)
+        weights = attend(aspect, words, states.is_word)
+        return masked_max(weights @ words, batch.is_aspect_word), masked_max(weights, batch.is_aspect_word)
+
+
+class AspectVectorView(View):
+    """AR-KGAN's knowledge view."""
+
+    def forward(self, states: States, batch: Batch) -> tuple[Tensor, None]:
+        assert batch.knowledge is not None
+        return batch.knowledge, None

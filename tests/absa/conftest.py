@@ -8,6 +8,12 @@ import transformers
 from tokenizers import ByteLevelBPETokenizer
 
 import absa
+import kgembed
+from absa.data.records import from_record
+from absa.features.batches import Collator
+from absa.jobs import Job
+from absa.models.encoders import GloveEncoder, load_encoder
+from absa.models.network import Network
 
 PARTS = ["battery", "screen", "fan", "lid", "hinge", "battery life"]
 OPINIONS = {
@@ -90,3 +96,60 @@ def trained(labelled, tiny_bert, word_kge, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(trained):
     return absa.load(trained)
+
+
+@pytest.fixture(scope="session")
+def described_kge(tmp_path_factory):
+    """Vectors of a graph whose entities have labels and descriptions. Two are named "fan"."""
+    things = {
+        "admirer": ("fan", "a person who loves a singer or a football team"),
+        "cooler": ("fan", "a device with blades that moves air to cool a computer"),
+        "battery": ("battery", "a device that stores electric power"),
+        "life": ("life", "the time for which a thing works"),
+        "screen": ("screen", "the display " * 200),
+        "lid": ("lid", None),
+        "laptop": ("portable computer", None),
+        "crowd": ("crowd", None),
+    }
+    schema = "<http://www.w3.org/2000/01/rdf-schema#{}>"
+    lines = [f'<x:{name}> {schema.format("label")} "{label}" .' for name, (label, _) in things.items()]
+    lines += [
+        f'<x:{name}> {schema.format("comment")} "{text}" .' for name, (_, text) in things.items() if text
+    ]
+    lines += [f"<x:{name}> <x:in> <x:laptop> ." for name in ("cooler", "battery", "screen", "lid")]
+    lines += ["<x:admirer> <x:in> <x:crowd> .", "<x:battery> <x:has> <x:life> ."]
+    folder = tmp_path_factory.mktemp("described")
+    (folder / "things.nt").write_text("\n".join(lines) + "\n")
+    return kgembed.train(folder / "things.nt", dim=8, epochs=5, out=folder / "kge")
+
+
+@pytest.fixture
+def assemble(request, word_kge):
+    """Builds an untrained model from `absa fit`'s options."""
+
+    def assemble_model(encoder="tiny_bert", kge=word_kge, **options):
+        name = encoder if encoder == "glove" else str(request.getfixturevalue(encoder))
+        job = Job.plan(absa.Options(encoder=name, device="cpu", **options), {}, kge)
+        featuriser = job.featuriser({"data": [from_record(record, "") for record in make_records(5, 0)]})
+        torch.manual_seed(0)
+        loaded = load_encoder(job.pretrained.folder) if job.pretrained else GloveEncoder()
+        return absa.Model(featuriser, Network(job.settings, loaded, featuriser.knowledge_width).eval())
+
+    return assemble_model
+
+
+@pytest.fixture(scope="session")
+def featurise():
+    def features_of(model, *records):
+        return model.featuriser([from_record(record, "") for record in records], lambda aspect: True)
+
+    return features_of
+
+
+@pytest.fixture(scope="session")
+def batch_of(featurise):
+    def collate(model, records, device="cpu", has_few_shapes=False):
+        features = featurise(model, *records)
+        return Collator(features, device, has_few_shapes)(features.passages)
+
+    return collate

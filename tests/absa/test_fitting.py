@@ -10,7 +10,9 @@ import absa
 import kgembed
 from absa import InputError
 from absa.features import pipelines
+from absa.features.featuriser import Featuriser
 from absa.metrics import polarity_scores
+from absa.settings import ABLATIONS, FUSIONS, VARIANTS
 from kgembed import store
 
 
@@ -21,7 +23,7 @@ def test_the_default_model_learns(trained, labelled):
 
 
 def test_the_knowledge_table_is_bit_identical_after_training(model, word_kge):
-    table = model.network.polarity.views["knowledge"].table.cpu().numpy()
+    table = model.featuriser.knowledge.matrix
     assert table.tobytes() == kgembed.load(word_kge).word_table().matrix.tobytes()
     assert np.array_equal(
         table[model.featuriser.knowledge.vocabulary.row("splendid")], kgembed.load(word_kge)["splendid"]
@@ -51,18 +53,21 @@ def test_one_seed_gives_one_result(labelled, tiny_bert, word_kge, tmp_path):
         ("tiny_roberta", {"preset": "paper"}),
         ("glove", {}),
         ("tiny_bert", {"model": "plain"}),
+        ("tiny_bert", {"model": "kagrmn"}),
+        ("tiny_bert", {"variant": "k-kgan"}),
+        ("tiny_bert", {"variant": "ar-kgan", "control": "shuffled"}),
     ],
 )
 def test_a_moved_model_predicts_the_same_by_itself(
-    encoder, options, request, labelled, word_kge, tmp_path, monkeypatch, device
+    encoder, options, request, labelled, described_kge, tmp_path, monkeypatch, device
 ):
     sources = tmp_path / "sources"
-    kge = shutil.copytree(word_kge, sources / "kge")
+    kge = shutil.copytree(described_kge, sources / "kge")
     data = shutil.copy(labelled[1], sources)
     if encoder != "glove":
         encoder = shutil.copytree(request.getfixturevalue(encoder), sources / "encoder")
     records = [
-        {"text": "The splendid laptop has a zipper.", "aspects": ["laptop", "zipper"]}
+        {"text": "The crowd saw a zipper and a fan.", "aspects": ["crowd", "zipper", "fan"]}
     ]  # words never trained on
 
     before_saving = []
@@ -122,6 +127,13 @@ def test_without_vectors_there_is_no_knowledge_view_and_a_repeat_is_reused(label
         ({"views": "context,sound"}, "Unknown view 'sound'"),
         ({"model": "plain", "views": "c"}, "has no views"),
         ({"encoder": "./encoders/bert"}, "no such folder"),
+        ({"steps": 2}, "--model kgan has no steps"),
+        ({"model": "kagrmn", "encoder": "glove"}, "needs a transformer"),
+        ({"model": "kagrmn", "ablation": "M13"}, "Unknown ablation"),
+        ({"variant": "k-kgan"}, "needs a graph"),
+        ({"noise": 5}, "--noise must be from 0 to 1"),
+        ({"noise": 0.1}, "this model has none"),
+        ({"control": "shuffled"}, "needs a model that uses a graph"),
         ({"epochs": 0}, "--epochs"),
         ({"valid": "nowhere.xml"}, "neither a file nor a data set"),
         ({"learning_rate": 1e9, "epochs": 4}, "diverged"),
@@ -175,3 +187,84 @@ def test_wikidata_vectors_feed_the_knowledge_view(labelled, tiny_bert, write):
     assert manifest["summary"]["coverage"]["covered_words"] == 2
     assert np.array_equal(knowledge.matrix[knowledge.vocabulary.row("Batteries")], kgembed.load(kge)["Q1"])
     assert "CC0" in manifest["licences"][0]
+
+
+def test_t7_bad_labels_stop_before_training(write, tiny_bert):
+    data = write("rows.csv", "text,aspect,polarity\na lid,lid,positive\na fan,fan,\na hinge,hinge,postive\n")
+    message = r"rows.csv:3 \(empty\), .*rows.csv:4 \('postive'\). The allowed labels are positive, neutral, negative"
+    with pytest.raises(InputError, match=message):
+        absa.fit(data, encoder=tiny_bert)
+    assert not list(store.root().rglob("*.*"))
+
+
+def test_t8_a_collapse_is_reported_beside_the_majority_baseline(labelled, tiny_bert, trained, caplog):
+    absa.evaluate(trained, labelled[1])
+    assert (
+        "one class" not in caplog.text and not store.open_artifact(trained).manifest["summary"]["collapsed"]
+    )
+    path = absa.fit(labelled[0], encoder=tiny_bert, learning_rate=1, epochs=2)
+    assert re.search(r"Training collapsed.* one class.* majority baseline's 0\.3\d\d", caplog.text)
+    assert store.open_artifact(path).manifest["summary"]["collapsed"]
+    caplog.clear()
+    absa.evaluate(path, labelled[1])
+    assert "majority baseline" in caplog.text
+
+
+def test_evaluation_warns_of_sentences_that_were_trained_on(trained, labelled, write, caplog):
+    new = {"text": "A new lid.", "aspects": [{"term": "lid", "polarity": "neutral"}]}
+    absa.evaluate(trained, write("new.jsonl", json.dumps(new)))
+    assert not caplog.text
+    seen = labelled[0].read_text().splitlines()[0].replace("the", "THE")
+    absa.evaluate(trained, write("mixed.jsonl", f"{json.dumps(new)}\n{seen}\n"))
+    assert "mixed.jsonl: 1 of its 2 sentences (50.0%) were in the training data" in caplog.text
+
+
+def test_arts_counts_an_example_only_with_all_its_variants(trained, write):
+    cases = {"a": "superb", "a_adv1": "great", "a_adv3": "lovely", "b": "superb", "b_adv1": "awful"}
+    arts = {
+        key: {"sentence": f"the fan is {word} but the lid is there.", "term": "fan", "polarity": "positive", "id": key[0], "from": 4, "to": 7}
+        for key, word in cases.items()
+    }  # fmt: skip
+    scores = absa.evaluate(trained, write("arts.json", json.dumps(arts)))
+    assert (scores["accuracy"], scores["all_variants_right"]) == (0.8, 0.5)
+
+
+def test_features_are_made_once_for_runs_that_share_them(labelled, tiny_bert, word_kge, monkeypatch):
+    calls, featurise = [], Featuriser.__call__
+    monkeypatch.setattr(Featuriser, "__call__", lambda *arguments: calls.append(1) or featurise(*arguments))
+    for options, count in [
+        ({}, 1),
+        ({"seed": 3, "fusion": "sum"}, 1),
+        ({"control": "shuffled"}, 2),
+        ({"views": "k"}, 3),
+    ]:
+        absa.fit(labelled[1], kge=word_kge, encoder=tiny_bert, epochs=1, **options)
+        assert len(calls) == count
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"views": views} for views in ("c", "s", "k", "c+s", "c+k", "s+k")]
+    + [{"fusion": fusion} for fusion in FUSIONS]
+    + [{"variant": variant, "preset": "paper"} for variant in VARIANTS]
+    + [{"noise": 0.5}, {"control": "zeros"}]
+    + [{"model": "kagrmn", "ablation": ablation} for ablation in ABLATIONS]
+    + [{"model": "kagrmn", "preset": "paper", "gates": "sigmoid", "steps": 1, "domain": "laptop", "encoder": "tiny_roberta"}],
+    ids=lambda options: " ".join(map(str, options.values())),
+)  # fmt: skip
+def test_every_variant_trains_saves_loads_and_predicts(
+    options, request, labelled, described_kge, monkeypatch, device
+):
+    records = [
+        {"text": "the fan is awful but the battery life is great.", "aspects": ["fan", "battery life"]}
+    ]
+    before_saving, save = [], absa.Model.save
+    monkeypatch.setattr(
+        absa.Model,
+        "save",
+        lambda self, folder: (save(self, folder), before_saving.extend(self.predict(records))),
+    )
+    options = options | {"encoder": request.getfixturevalue(options.get("encoder", "tiny_bert"))}
+    path = absa.fit(labelled[1], kge=described_kge, epochs=1, device=device, **options)
+    assert absa.load(path, device="cpu").predict(records) == before_saving
+    assert all(aspect["confidence"] > 1 / 3 for aspect in before_saving[0]["aspects"])

@@ -1,0 +1,80 @@
+"""The options that `absa fit` and `absa compare` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from absa.settings import DEFAULT_ENCODER, FUSIONS, VARIANTS
+
+Command = Callable[..., None]
+
+# None has a default here, so that a grid's own value stands unless the option is given.
+_OPTIONS: dict[str, tuple[type, str]] = {
+    "kge": (str, "Vectors and their graph, from `kgembed train`."),
+    "model": (str, "kgan, kagrmn or plain.  [default: kgan]"),
+    "encoder": (str, f"glove, a Hub name or a folder.  [default: {DEFAULT_ENCODER}]"),
+    "preset": (str, "default, or paper for the settings as published."),
+    "valid": (str, "Data for choosing the epoch.  [default: a tenth of the sentences]"),
+    "views": (str, "kgan: any of context,syntax,knowledge.  [default: all that can be had]"),
+    "fusion": (str, f"kgan: {', '.join(FUSIONS)}.  [default: hierarchical; concat for fewer views]"),
+    "variant": (str, f"kgan: {', '.join(VARIANTS)}."),
+    "noise": (float, "kgan: the share of knowledge vectors to redraw at random, from 0 to 1."),
+    "control": (str, "shuffled: the graph's content under the wrong words. zeros: no content."),
+    "ablation": (str, "kagrmn: M0, the whole model, to M12."),
+    "steps": (int, "kagrmn: steps of the memory cell.  [default: 4]"),
+    "heads": (int, "kagrmn: heads of self-attention.  [default: 3]"),
+    "relation-heads": (int, "kagrmn: heads of relational attention.  [default: 2]"),
+    "gates": (str, "kagrmn: linear or sigmoid.  [default: linear]"),
+    "domain": (str, "kagrmn: a word, such as laptop, that helps to choose descriptions."),
+    "epochs": (int, "Passes over the data."),
+    "batch-size": (int, "Aspects a step."),
+    "learning-rate": (float, "The encoder's rate. The new layers' rate scales with it."),
+    "head-learning-rate": (float, "The new layers' rate."),
+    "weight-decay": (float, "AdamW's."),
+    "dropout": (float, "On the encoder's output; for kagrmn, before the last layer."),
+}
+
+
+def model_options(command: Command) -> Command:
+    for name, (kind, text) in reversed(_OPTIONS.items()):
+        command = click.option(f"--{name}", type=kind, help=text)(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def parse_vary(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, list[str]]:
+    vary: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, values = text.partition("=")
+        if not values.strip(", "):
+            raise click.BadParameter(f"{text!r} needs an option and its values, as in fusion=concat,sum.")
+        known = vary.setdefault(name.strip("- "), [])
+        known += [
+            value
+            for value in dict.fromkeys(map(str.strip, values.split(",")))
+            if value and value not in known
+        ]
+    return vary
+
+
+def parse_seeds(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> int | list[int] | None:
+    try:
+        return (
+            text
+            if text is None
+            else [int(seed) for seed in text.split(",") if seed]
+            if "," in text
+            else int(text)
+        )
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is neither a count, such as 5, nor a list, such as 14,15,16."
+        ) from None

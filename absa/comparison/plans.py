@@ -1,0 +1,216 @@
+"""A grid, resolved to its cells and their controls. Stored, it needs no data, graph or parser to run."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import get_type_hints
+
+import msgspec
+
+import kgembed
+from absa import overlap
+from absa.comparison.grids import Entry, Grid
+from absa.corpus import list_examples, split
+from absa.data.datasets import NAMES, Dataset, open_dataset
+from absa.jobs import Job, read_roles
+from absa.settings import Settings
+from kgembed import InputError, errors, store
+
+log = logging.getLogger(__name__)
+
+NO_GRAPH, SHUFFLED = "no graph", "shuffled"
+_FILE = "plan.json"
+_VARIABLE = re.compile(r"\$\{?([A-Z_][A-Z0-9_]*)\}?")
+
+
+def root() -> Path:
+    return store.root() / "comparisons"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One training run. Its key leaves the device out, so machines of any kind can share a grid."""
+
+    key: str
+    name: str
+    features_key: str
+    settings: Settings
+    encoder: str  # as it was asked for
+    inputs: list[store.Input]
+
+
+@dataclass(frozen=True)
+class Row:
+    data: str
+    variant: str
+    control: str | None
+    knowledge: str | None  # the graph, the method and the width
+    published: tuple[float, float | None] | None
+    cells: list[Cell]  # one for each seed; none where its vectors are not at hand
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    title: str
+    rows: list[Row]
+
+    @property
+    def cells(self) -> list[Cell]:
+        """Each once, a seed at a time, so that a grid that is stopped early has whole tables."""
+        placed = [(at, cell) for row in self.rows for at, cell in enumerate(row.cells)]
+        return list({cell.key: cell for _, cell in sorted(placed, key=lambda pair: pair[0])}.values())
+
+    @property
+    def default_folder(self) -> Path:
+        content = [[row.data, row.variant, *(cell.key for cell in row.cells)] for row in self.rows]
+        return root() / f"{store.readable(self.name) or 'grid'}-{store.hash_json(content)[:6]}"
+
+    def save(self, folder: Path) -> None:
+        with store.locked(folder / _FILE), store.replacing(folder / _FILE) as draft:
+            draft.write_bytes(msgspec.json.encode(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Plan":
+        if not (folder / _FILE).is_file():
+            raise InputError(f"{folder} has no {_FILE}. Give a grid, or a folder that `absa compare` wrote.")
+        try:
+            plan = msgspec.json.decode((folder / _FILE).read_bytes(), type=cls)
+            if not all((cell.key + cell.features_key).isalnum() for cell in plan.cells):  # they name files
+                raise ValueError
+        except (ValueError, msgspec.MsgspecError) as error:
+            raise InputError(
+                f"{folder / _FILE} is damaged. Run its grid again with --out {folder}."
+            ) from error
+        return plan
+
+
+def require_own_folder(folder: Path) -> None:
+    if folder.exists() and not (folder / _FILE).is_file() and (folder.is_file() or any(folder.glob("[!.]*"))):
+        raise InputError(
+            f"{folder} exists and is not a comparison, so it is never written to. Choose another --out."
+        )
+
+
+def make_plan(
+    grid: Grid, seeds: Sequence[int], has_controls: bool, device: str
+) -> tuple[Plan, dict[str, Job]]:
+    """Also each cell's job, by its key."""
+    log.info("Seeds: %s.", ", ".join(map(str, seeds)))
+
+    @cache
+    def dataset(name: str, role: str) -> Dataset:
+        return open_dataset(name if name in NAMES else _path(name, grid.folder), role)
+
+    def datasets(entry: Entry) -> dict[str, list[Dataset]]:
+        return {role: [dataset(name, role) for name in names] for role, names in entry.files.items()}
+
+    # Every data file is read before anything is trained, so that a faulty one costs no hours.
+    for entry in {str(entry.files): entry for entry in grid.entries}.values():
+        _check_data(entry.data, datasets(entry), seeds[0])
+
+    rows, jobs = [], {}
+    for entry in grid.entries:
+        if isinstance(entry.kge, str) and (unset := _unset_variable(entry.kge)):
+            log.warning(
+                "%s, %s: set $%s to your vectors. Until then it is not run.", entry.data, entry.variant, unset
+            )
+            rows.append(Row(entry.data, entry.variant, None, None, entry.published, []))
+            continue
+        encoder = grid.folder / entry.options.encoder
+        options = replace(
+            entry.options, device="cpu", encoder=str(encoder) if encoder.is_dir() else entry.options.encoder
+        )
+        job = Job.plan(options, datasets(entry), _vectors(entry, grid.folder, device))
+        for control, own in [(None, job), *(_controls(job) if has_controls else ())]:
+            name, cells = ", ".join(filter(None, [entry.data, entry.variant, control])), []
+            for seed in seeds:
+                seeded = replace(own, settings=replace(own.settings, seed=seed))
+                key = store.hash_json([asdict(seeded.settings), seeded.features_key])[:16]
+                cells.append(
+                    Cell(
+                        key,
+                        f"{name}, seed {seed}",
+                        seeded.features_key,
+                        seeded.settings,
+                        options.encoder,
+                        own.inputs,
+                    )
+                )
+                jobs[key] = seeded
+            published = None if control else entry.published
+            rows.append(Row(entry.data, entry.variant, control, _name_knowledge(own), published, cells))
+    return Plan(grid.name, grid.title, rows), jobs
+
+
+def _unset_variable(path: str) -> str | None:
+    return next((name for name in _VARIABLE.findall(path) if not os.environ.get(name)), None)
+
+
+def _path(name: str, folder: Path) -> Path:
+    if (folder / name).exists():
+        return folder / name
+    if unset := _unset_variable(name):
+        raise InputError(f"The grid reads {name}, and ${unset} is not set. Set it to your copy's folder.")
+    expanded = Path(os.path.expandvars(name)).expanduser()
+    return expanded if _VARIABLE.match(name) else folder / expanded
+
+
+def _vectors(entry: Entry, folder: Path, device: str) -> Path | None:
+    if not isinstance(entry.kge, dict):
+        return _path(entry.kge, folder) if entry.kge else None
+    known = get_type_hints(kgembed.train) | {"graph": str}
+    del known["out"], known["force"], known["return"]
+    options: store.Json = {"graph": "wordnet", "device": device}
+    for name, value in entry.kge.items():
+        name = errors.choose("setting of kge", name.replace("-", "_"), known)
+        try:
+            options[name] = msgspec.convert(value, known[name])
+        except msgspec.ValidationError as error:
+            raise InputError(f"{entry.variant}: kge's {name}: {error}.") from error
+    graph = options.pop("graph")
+    return kgembed.train(graph if graph == "wordnet" else _path(graph, folder), **options)
+
+
+def _check_data(name: str, datasets: dict[str, list[Dataset]], seed: int) -> None:
+    examples = list_examples(read_roles(datasets))
+    split(examples, seed)
+    seen = overlap.hashes(example.text for example in examples if example.role != "test")
+    overlap.warn(
+        f"The test data of {name}", (example.text for example in examples if example.role == "test"), seen
+    )
+
+
+def _controls(job: Job) -> Iterator[tuple[str, Job]]:
+    """The same model without its graph, and with the graph's content under the wrong words."""
+    settings = job.settings
+    if not settings.knowledge or settings.control:
+        return
+    views = tuple(view for view in settings.views if view != "knowledge")
+    if settings.describes:
+        ablation = "m1" if settings.ablation == "m0" else settings.ablation
+        yield (
+            NO_GRAPH,
+            replace(
+                job, settings=replace(settings, ablation=ablation, describes=False, domain=None), graph=None
+            ),
+        )
+    elif views or not settings.has_vectors:
+        bare = replace(settings, views=views or ("context",), fusion="concat", variant=None, noise=0.0)
+        yield NO_GRAPH, replace(job, settings=bare, graph=None)
+    else:  # the knowledge view is the only one
+        yield NO_GRAPH, replace(job, settings=replace(settings, control="zeros", noise=0.0))
+    yield SHUFFLED, replace(job, settings=replace(settings, control="shuffled"))
+
+
+def _name_knowledge(job: Job) -> str | None:
+    if not job.graph:
+        return None
+    name = job.graph.manifest["name"]
+    if job.settings.has_vectors:
+        return f"{name} {job.graph.config['dim']}"
+    return f"{name.removesuffix('-' + job.graph.config.get('model', ''))} {job.settings.knowledge}"

@@ -1,0 +1,90 @@
+"""A model's evidence: each view's attention, the linked entities, and the description that it read."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from absa.data.records import LABELS, Aspect, Record, Review, make_review
+from kgembed import InputError, store
+
+if TYPE_CHECKING:
+    from absa.models.network import Answer
+    from absa.prediction import Model
+
+_BRACKETED = re.compile(r"\[([^\[\]]*[^\[\]\s][^\[\]]*)\]")
+
+
+def marked_review(text: str, aspects: Sequence[str] = ()) -> Review:
+    """The aspects that are named or, if none is, those that stand in [brackets]."""
+    if aspects:
+        return make_review(text, map(Aspect, aspects), {}, "TEXT")
+    found = [
+        Aspect(match[1], match.start() - 2 * earlier)
+        for earlier, match in enumerate(_BRACKETED.finditer(text))
+    ]
+    if not found:
+        raise InputError('TEXT names no aspect. Put it in brackets, as in "Great [food].", or give --aspect.')
+    return make_review(_BRACKETED.sub(r"\1", text), found, {}, "TEXT")
+
+
+def explain(model: store.PathLike, text: str, aspects: Sequence[str] = (), *, device: str = "auto") -> Record:
+    """The predicted record. Each aspect also has its `attention`, `entities` and `description`."""
+    review = marked_review(text, [aspects] if isinstance(aspects, str) else aspects)
+    return explain_reviews(model, [review], device)[0]
+
+
+def explain_reviews(path: store.PathLike, reviews: Sequence[Review], device: str) -> list[Record]:
+    store.open_artifact(path, "model")
+    for review in reviews:
+        if not review.aspects:
+            raise InputError(f"{review.place}: no aspects are given. Name those to explain.")
+        if missing := [aspect.term for aspect in review.aspects if not aspect.span]:
+            raise InputError(
+                f"{review.place}: the aspect {missing[0]!r} is not in the text. Use the text's words."
+            )
+
+    from absa.prediction import load  # loads torch, which a faulty text should not wait for
+
+    model = load(path, device=device)
+    records = [review.to_record() for review in reviews]
+    for answer in model.network.classify(model.featuriser(reviews, lambda _: True), with_attention=True):
+        aspect = records[answer.target.review]["aspects"][answer.target.aspect]
+        aspect |= {"gold": aspect["polarity"]} if aspect["polarity"] else {}
+        aspect |= _explain_aspect(answer, model)
+    return records
+
+
+def _explain_aspect(answer: "Answer", model: "Model") -> Record:
+    from absa.features.words import find_words, spell
+
+    passage, description = answer.passage, answer.target.description
+    settings = model.featuriser.settings
+    words = dict.fromkeys(answer.attention, passage.words)
+    if description:
+        words["description"] = spell(description.text, find_words(description.text))
+    if passage.subgraph:
+        view = "syntax" if settings.variant == "sk-kgan" else "knowledge"
+        words[view] = passage.words + [f"+{name}" for name in passage.subgraph.neighbours]
+    return {
+        "polarity": LABELS[answer.label],
+        "confidence": round(answer.confidence, 4),
+        "attention": {
+            view: [
+                [word, round(weight, 4)] for word, weight in zip(words[view], weights.tolist(), strict=False)
+            ]
+            for view, weights in answer.attention.items()
+        },
+        "entities": dict(_linked(answer, model)),
+        "description": description and {"entity": description.entity, "text": description.text},
+    }
+
+
+def _linked(answer: "Answer", model: "Model") -> Iterator[tuple[str, list[Mapping[str, Any]]]]:
+    knowledge, target = model.featuriser.knowledge, answer.target
+    if not knowledge or target.description:
+        return
+    names: Iterable[str] = answer.passage.words if target.name is None else [target.name]
+    for name in names:
+        entities = zip(knowledge.listed("id", name), knowledge.listed("label", name), strict=True)
+        if linked := [{"id": identifier, "label": label} for identifier, label in entities]:
+            yield name, [*linked]

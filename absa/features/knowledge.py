@@ -1,0 +1,59 @@
+"""What a model takes from a graph, as one table of words, and the controls that spoil that table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+import kgembed
+from absa.data.records import Review
+from absa.features.excerpts import find_excerpts
+from absa.features.linking import aspect_name
+from absa.settings import Settings
+from kgembed import InputError, store
+
+_NEIGHBOURS = 5
+
+
+def build_knowledge(
+    settings: Settings, graph: store.Artifact, reviews: Sequence[Review]
+) -> kgembed.WordTable:
+    """`reviews` are those for training. Only AR-KGAN looks at them, and not at their labels."""
+    if settings.knowledge == "descriptions":
+        table = kgembed.WordGraph(graph).descriptions()
+    elif settings.knowledge == "neighbours":
+        table = kgembed.WordGraph(graph).neighbours(_NEIGHBOURS)
+    else:
+        table = kgembed.Vectors(graph).word_table()
+    if not len(table.vocabulary):
+        raise InputError(f"{graph.path} names no entity by a word. Use another graph, or leave --kge out.")
+    if settings.knowledge == "aspect vectors":
+        table = _with_aspect_vectors(table, graph, reviews, settings.seed)
+
+    draw = np.random.default_rng(settings.seed)
+    if settings.control == "shuffled":
+        table = table.shuffled(draw)
+    if table.matrix is not None:
+        redrawn = draw.permutation(len(table.matrix))[: round(settings.noise * len(table.matrix))]
+        table.matrix[redrawn] = draw.uniform(-0.25, 0.25, (len(redrawn), table.matrix.shape[1]))
+        if settings.control == "zeros":
+            table.matrix.fill(0)
+    return table
+
+
+def _with_aspect_vectors(
+    table: kgembed.WordTable, artifact: store.Artifact, reviews: Sequence[Review], seed: int
+) -> kgembed.WordTable:
+    from absa.features import graphsage
+
+    names = {
+        aspect_name(excerpt.part(target.first_word, target.last_word), table, "id")
+        for excerpt in find_excerpts(reviews, lambda _: True, lambda _: True)
+        for target in excerpt.targets
+    }
+    words = sorted({row for row in map(table.vocabulary.row, names) if row is not None})
+    graph = kgembed.WordGraph(artifact)
+    entities = graphsage.embed(
+        graph.edges, kgembed.Vectors(artifact).entities, graph.named[words].indices, seed
+    )
+    return replace(table, matrix=graphsage.averaging(graph.named) @ entities)

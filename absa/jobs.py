@@ -1,0 +1,104 @@
+"""One training run, known by its settings and hashes before any work is done."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from absa import hub
+from absa.corpus import Corpus, list_examples
+from absa.data.datasets import Dataset, read_examples
+from absa.data.records import Review
+from absa.features import pipelines
+from absa.options import Options, make_settings
+from absa.settings import GLOVE, Settings
+from kgembed import InputError, devices, store
+
+if TYPE_CHECKING:
+    from absa.features.featuriser import Featuriser
+
+Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test
+
+
+def read_roles(datasets: Mapping[str, Sequence[Dataset]]) -> Reviews:
+    return {role: read_examples(own) for role, own in datasets.items()}
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    datasets: Mapping[str, Sequence[Dataset]]  # by role
+    pretrained: hub.Pretrained | None
+    graph: store.Artifact | None
+
+    @classmethod
+    def plan(
+        cls, options: Options, datasets: Mapping[str, Sequence[Dataset]], kge: store.PathLike | None
+    ) -> "Job":
+        graph = None if kge is None else store.open_artifact(kge, "kge", "graph")
+        pretrained = None if options.encoder.lower() == GLOVE else hub.find_encoder(options.encoder)
+        name, config = (pretrained.name, pretrained.config) if pretrained else (GLOVE, None)
+        settings = make_settings(
+            options, name, config, graph is not None, devices.choose_device(options.device)
+        )
+        if graph and settings.has_vectors and graph.manifest["kind"] != "kge":
+            raise InputError(
+                f"{graph.path} is a graph artifact, not a kge. Give a path that `kgembed train` printed."
+            )
+        for pipeline in pipelines.needed_by(settings):
+            pipelines.version(pipeline)  # if it is missing, say how to install it
+        return cls(settings, datasets, pretrained, graph if settings.knowledge else None)
+
+    @property
+    def inputs(self) -> list[store.Input]:
+        inputs = [item for own in self.datasets.values() for dataset in own for item in dataset.inputs]
+        inputs += [self.graph.as_input("kge")] if self.graph else []
+        encoder = self.pretrained
+        return inputs + ([store.Input("encoder", encoder.name, encoder.sha256)] if encoder else [])
+
+    @property
+    def licences(self) -> list[str]:
+        licences = [
+            licence for own in self.datasets.values() for dataset in own for licence in dataset.licences
+        ]
+        licences += self.graph.manifest["licences"] if self.graph else []
+        encoder = self.pretrained
+        return licences + (
+            [f"Encoder {encoder.name}: under the licence of its model card"] if encoder else []
+        )
+
+    @property
+    def features_key(self) -> str:
+        """Jobs that differ only in how they train share their features."""
+        settings = self.settings
+        is_drawn = settings.control == "shuffled" or settings.noise or settings.knowledge == "aspect vectors"
+        choices = [settings.model == "kagrmn", settings.aspect_pass, settings.parses, settings.domain]
+        knowledge = [
+            settings.knowledge,
+            settings.control,
+            settings.noise,
+            settings.seed if is_drawn else None,
+        ]
+        inputs = [(item.role, item.sha256) for item in self.inputs]
+        versions = [
+            *map(pipelines.version, pipelines.needed_by(settings)),
+            *map(store.hash_source, ("kgembed", "absa")),
+        ]
+        return store.hash_json([choices, knowledge, inputs, versions])[:16]
+
+    def featuriser(self, reviews: Reviews) -> "Featuriser":
+        # Only now: stored work and faulty data should not wait for torch.
+        from absa.features.featuriser import Featuriser
+        from absa.features.knowledge import build_knowledge
+        from absa.features.tokens import Pieces
+        from absa.models.encoders import load_tokenizer
+
+        pieces = Pieces(*load_tokenizer(self.pretrained.folder)) if self.pretrained else None
+        knowledge = build_knowledge(self.settings, self.graph, reviews["data"]) if self.graph else None
+        return Featuriser(self.settings, pieces, knowledge)
+
+    def corpus(self, reviews: Reviews, featuriser: "Featuriser | None" = None) -> Corpus:
+        started = time.monotonic()
+        every = [review for own in reviews.values() for review in own]
+        features = (featuriser or self.featuriser(reviews))(every, lambda aspect: aspect.is_example)
+        return Corpus(list_examples(reviews), features, time.monotonic() - started)

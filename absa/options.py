@@ -1,0 +1,145 @@
+"""What `absa fit` may be asked for, and how that becomes a model's settings."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from absa.presets import preset_values
+from absa.settings import ABLATIONS, DEFAULT_ENCODER, FUSIONS, GLOVE, VARIANTS, VIEWS, Settings
+from kgembed import InputError, errors
+
+log = logging.getLogger(__name__)
+
+_MOST_STEPS = 32
+# Options that belong to one model.
+_OWN = {
+    "kgan": ("views", "fusion", "variant", "noise"),
+    "kagrmn": ("ablation", "steps", "heads", "relation_heads", "gates", "domain"),
+    "plain": (),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves a setting to the model and the preset."""
+
+    model: str = "kgan"
+    encoder: str = DEFAULT_ENCODER
+    preset: str = "default"
+    views: str | list[str] | None = None
+    fusion: str | None = None
+    variant: str | None = None
+    noise: float | None = None
+    control: str | None = None
+    ablation: str | None = None
+    steps: int | None = None
+    heads: int | None = None
+    relation_heads: int | None = None
+    gates: str | None = None
+    domain: str | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    head_learning_rate: float | None = None
+    weight_decay: float | None = None
+    dropout: float | None = None
+    seed: int = 14
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        model = errors.choose("model", self.model, _OWN)
+        for owner, names in _OWN.items():
+            for name in names:
+                if owner != model and getattr(self, name) is not None:
+                    option = name.replace("_", "-")
+                    raise InputError(
+                        f"--model {model} has no {option}. Leave --{option} out, or use --model {owner}."
+                    )
+        errors.choose("preset", self.preset, ("default", "paper"))
+        errors.require_at_least(0, seed=self.seed, weight_decay=self.weight_decay)
+        errors.require_at_least(1, epochs=self.epochs, batch_size=self.batch_size)
+        errors.require_at_least(
+            1e-12, learning_rate=self.learning_rate, head_learning_rate=self.head_learning_rate
+        )
+        for name, least, most in (
+            ("noise", 0, 1),
+            ("dropout", 0, 0.99),
+            *((name, 1, _MOST_STEPS) for name in ("steps", "heads", "relation_heads")),
+        ):
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise InputError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}.")
+
+
+def make_settings(
+    options: Options, encoder: str, encoder_config: dict[str, Any] | None, has_graph: bool, device: str
+) -> Settings:
+    """`encoder_config` is a transformer's, or None for GloVe."""
+    model, preset = options.model.lower(), options.preset.lower()
+    values = preset_values(preset, model, encoder_config)
+    if options.learning_rate:  # it scales the encoder's and the new layers' alike
+        values["head_learning_rate"] *= options.learning_rate / values["learning_rate"]
+    values |= {name: value for name in values if (value := getattr(options, name, None)) is not None}
+    if model == "kgan":
+        values |= _kgan(options, has_graph)
+    elif model == "kagrmn":
+        values |= _kagrmn(options, encoder, has_graph)
+    settings = Settings(model, encoder, preset, seed=options.seed, device=device, **values)
+
+    control = options.control and errors.choose("control", options.control, ("shuffled", "zeros"))
+    if control == "shuffled" and not settings.knowledge:
+        raise InputError("--control shuffled needs a model that uses a graph. Give --kge, or leave it out.")
+    if (options.noise or control == "zeros") and not settings.has_vectors:
+        option = "--noise" if options.noise else "--control zeros"
+        raise InputError(f"{option} changes knowledge vectors, and this model has none. Leave it out.")
+    return replace(settings, control=control, noise=float(options.noise or 0))
+
+
+def _kgan(options: Options, has_graph: bool) -> dict[str, Any]:
+    variant = options.variant and errors.choose("variant", options.variant, VARIANTS)
+    views = _choose_views(options.views, has_graph)
+    if variant:
+        needed = "syntax" if variant == "sk-kgan" else "knowledge"
+        if not has_graph:
+            raise InputError(
+                f"--variant {variant} needs a graph. Give --kge the path that `kgembed train` prints."
+            )
+        if needed not in views:
+            raise InputError(f"--variant {variant} changes the {needed} view. Add it to --views.")
+    if variant == "sk-kgan":  # its knowledge is in the syntax view
+        views = tuple(view for view in views if view != "knowledge")
+    fusion = errors.choose("fusion", options.fusion or "hierarchical", FUSIONS)
+    if len(views) < len(VIEWS):
+        if options.fusion and fusion != "concat":
+            log.warning("--fusion %s needs all three views, so it is not used.", fusion)
+        fusion = "concat"
+    return {"views": views, "fusion": fusion, "variant": variant}
+
+
+def _choose_views(views: str | Sequence[str] | None, has_graph: bool) -> tuple[str, ...]:
+    """`views` holds names or initials, as a list or joined by commas or plus signs."""
+    if views is None:
+        return VIEWS if has_graph else VIEWS[:2]
+    initials = {view[0]: view for view in VIEWS}
+    names = re.split(r"[,+\s]+", (views if isinstance(views, str) else ",".join(views)).strip().lower())
+    chosen = {errors.choose("view", initials.get(name, name), VIEWS) for name in names}
+    if "knowledge" in chosen and not has_graph:
+        raise InputError("The knowledge view needs vectors. Give --kge the path that `kgembed train` prints.")
+    return tuple(view for view in VIEWS if view in chosen)
+
+
+def _kagrmn(options: Options, encoder: str, has_graph: bool) -> dict[str, Any]:
+    if encoder == GLOVE:
+        raise InputError("--model kagrmn needs a transformer. Give --encoder one, such as bert-base-uncased.")
+    ablation = errors.choose("ablation", options.ablation or "m0", ABLATIONS)
+    describes = has_graph and ablation != "m1"
+    return {
+        "ablation": "m1" if ablation == "m0" and not describes else ablation,
+        "describes": describes,
+        "steps": options.steps or 4,
+        "heads": options.heads or 3,
+        "relation_heads": options.relation_heads or 2,
+        "gates": errors.choose("gates", options.gates or "linear", ("linear", "sigmoid")),
+        "domain": options.domain if describes else None,
+    }
