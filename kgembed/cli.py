@@ -79,6 +79,9 @@ def triples(path: str, **options: Any) -> None:
 @click.option("--negatives", type=int, help="Entities drawn for each batch, besides its own; 0 for all.")
 @click.option("--learning-rate", type=float, help="Adagrad's rate.")
 @click.option("--regularization", type=float, help="Weight of the N3 penalty.")
+@click.option(
+    "--dura", type=float, help="Weight of the DURA penalty, on the lengths of queries and entities."
+)
 @click.option("--relation-weight", type=float, help="Weight of a second loss, which predicts the relation.")
 @click.option("--search", is_flag=True, help="First try a dozen short runs, and keep the best settings.")
 @click.option(

@@ -46,7 +46,9 @@ def fit_tables(
     draws = _count_draws(recipe.negatives, size, shard)
     expected = _log_expected_draws(train, shard.entities, size, draws).to(device) if draws else None
     optimisers = RowAdagrad(entities, recipe.compact_adagrad), RowAdagrad(relations, is_compact=False)
-    step = Step(scorer, *optimisers, recipe.regularization, recipe.relation_weight, expected, shard)
+    step = Step(
+        scorer, *optimisers, recipe.regularization, recipe.dura, recipe.relation_weight, expected, shard
+    )
     take_step: Callable[..., None] = (
         Captured(step) if device.type == "cuda" and shard.processes == 1 else step
     )

@@ -19,7 +19,12 @@ log = logging.getLogger(__name__)
 TRIALS = 12
 _SHORTENING = 3  # a trial has a third of the epochs
 # Each setting is searched from a fraction of the derived value to a multiple of it.
-_RANGES = {"learning_rate": (1 / 4, 3), "regularization": (1 / 8, 4), "relation_weight": (1 / 8, 4)}
+_RANGES = {
+    "learning_rate": (1 / 4, 3),
+    "regularization": (1 / 8, 4),
+    "dura": (1 / 3, 1.5),
+    "relation_weight": (1 / 8, 4),
+}
 
 
 def search(

@@ -1,4 +1,4 @@
-"""One training step: softmax cross-entropy over shared candidates, with reciprocal relations and N3."""
+"""One training step: softmax cross-entropy over shared candidates, with reciprocal relations."""
 
 import torch
 from torch import Tensor
@@ -20,6 +20,7 @@ class Step:
         entities: RowAdagrad,
         relations: RowAdagrad,
         penalty: float,
+        dura: float,
         relation_weight: float,
         log_expected_draws: Tensor | None,
         shard: Whole,
@@ -28,6 +29,7 @@ class Step:
         self.entities = entities
         self.relations = relations
         self.penalty = penalty
+        self.dura = dura
         self.relation_weight = relation_weight
         self.log_expected_draws = log_expected_draws
         self.shard = shard
@@ -55,7 +57,11 @@ class Step:
         to_queries, to_candidates = scorer.score_gradients(
             queries, candidates, scores, errors.to(scores.dtype)
         )
+        if self.dura:  # 1.5 |query|^2 + 0.5 |asking entity|^2
+            to_queries.add_(queries, alpha=3 * self.dura)
         to_asking, to_relations = scorer.query_gradients(asking, relations, to_queries)
+        if self.dura:
+            to_asking.add_(asking, alpha=self.dura)
         if self.penalty:
             # Each entity is penalised twice: once as it asks, once as the answer to its partner.
             to_asking.add_(scorer.n3_gradient(asking), alpha=2 * self.penalty)

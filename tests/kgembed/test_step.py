@@ -2,16 +2,16 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
+from kgembed.capture import Captured
 from kgembed.models import build_model, tables
 from kgembed.scoring import count_scalars, make_scorer
 from kgembed.sharding import Whole
 from kgembed.training.adagrad import RowAdagrad
-from kgembed.training.capture import Captured
 from kgembed.training.step import Step
 
 TRIPLES = torch.tensor([[0, 0, 1], [2, 1, 1], [3, 0, 3], [1, 0, 4]])  # with a shared answer and a loop
 DRAWN = torch.tensor([5, 1, 6, 6])
-RATE, PENALTY = torch.tensor(0.1), 0.05
+RATE, PENALTY, DURA = torch.tensor(0.1), 0.05, 0.03
 
 
 def n3(vectors, scalars):
@@ -55,6 +55,8 @@ def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sam
     )
     relation_scores = theirs.score_hrt(every_relation.flatten(0, 1)).view(8, 6)
     loss = loss + relation_weight * cross_entropy(relation_scores, rows, reduction="sum")
+    queries = make_scorer(model, 8, norm).query(parameters[0][asking], parameters[1][rows])
+    loss = loss + DURA * (1.5 * queries.square().sum() + 0.5 * parameters[0][asking].square().sum())
     factors = torch.cat([parameters[0][asking], parameters[1][rows], parameters[0][answers]])
     gradients = torch.autograd.grad(loss + PENALTY * n3(factors, count_scalars(model, 8)), parameters)
 
@@ -63,6 +65,7 @@ def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sam
         RowAdagrad(entities, True),
         RowAdagrad(relations, False),
         PENALTY,
+        DURA,
         relation_weight,
         log_draws,
         Whole(9),
@@ -93,6 +96,7 @@ def stepped(device, precision, wrap=lambda step: step):
             RowAdagrad(entities, True),
             RowAdagrad(relations, False),
             PENALTY,
+            DURA,
             0.5,
             torch.zeros(9, device=device),
             Whole(9),
