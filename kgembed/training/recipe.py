@@ -82,9 +82,12 @@ def make_recipe(options: Options, entities: int, relations: int, triples: int) -
     # With few edges an entity, vectors have few steps to get anywhere, and only a penalty to restrain them.
     sparsity = min(1.0, max(0.05, 2 * entities / triples))
     dura_share = min(1.0, max(0.0, 2 * sparsity - 0.4))  # N3 does better on dense graphs, DURA on sparse ones
+    batch_size, negatives = (192, 128 if is_quick else 256) if is_cpu else (1024, 1024 if is_quick else 4096)
     if options.model == "transe":
-        rate, penalty, relation_weight = 0.2 * sparsity**0.5, 0.0, 0.0
+        rate, penalty, relation_weight = 0.2 * sparsity**0.3, 0.0, 0.0
         widest = round(500 - 300 * dura_share, -1)  # it has no penalty, so width overfits a sparse graph
+        if is_cpu and not is_quick:
+            batch_size, negatives = 512, 32
     else:
         rate, penalty, relation_weight = 0.5 * sparsity**0.6, 0.1 * sparsity, min(0.25, 0.1 / sparsity)
         widest = 1000
@@ -94,10 +97,10 @@ def make_recipe(options: Options, entities: int, relations: int, triples: int) -
     derived: dict[str, Any] = {
         "dim": dim,
         "epochs": epochs,
-        "batch_size": min(192 if is_cpu else 1024, max(1, triples // 8)),
-        "negatives": (128 if is_quick else 256) if is_cpu else (1024 if is_quick else 4096),
-        # Every number moves by about the rate, so a wider vector moves further.
-        "learning_rate": round(rate * min(1.0, 200 / dim) ** 0.4, 3),
+        "batch_size": min(batch_size, max(1, triples // 8)),
+        "negatives": negatives,
+        # Every number moves by about the rate, so a wider vector's products move further.
+        "learning_rate": round(rate * (1 if options.model == "transe" else min(1.0, 200 / dim) ** 0.4), 3),
         "regularization": round((1 - dura_share) * penalty, 4),
         # DURA slows the first epochs, so a short run gets less of it.
         "dura": round(1.9 * dura_share * penalty * min(1.0, epochs / 20) ** 0.4, 4),
