@@ -22,6 +22,7 @@ from kgembed.sources.wikidata.parsing import parse_block
 log = logging.getLogger(__name__)
 
 _DATABASE_MB_PER_CORE = 128  # beyond this, sorts and joins spill to disk
+_MOST_ADDED_MB = 8000
 _BLOCKS_A_MESSAGE = 1200  # about 10 GB, where there is no terminal for a bar
 _ROWS_AN_INSERT = 50_000  # an insert of one block's few rows would be nearly all set-up
 _SCHEMAS = {
@@ -36,13 +37,15 @@ Block = tuple[int, bytes]  # the number of its first line, and whole lines
 
 
 def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
-    cores = joblib.cpu_count()
+    cores, path = joblib.cpu_count(), folder / "dump.duckdb"
+    # Spilling needs some memory for each run that it merges, and running out would waste a scan of hours.
+    more = min(path.stat().st_size // 4_000_000, _MOST_ADDED_MB) if path.exists() else 0
     settings: dict[str, str | bool | int | float | list[str]] = {
         "threads": cores,
-        "memory_limit": f"{_DATABASE_MB_PER_CORE * max(2, cores)}MB",
+        "memory_limit": f"{_DATABASE_MB_PER_CORE * max(2, cores) + more}MB",
         "autoinstall_known_extensions": False,
     }
-    database = duckdb.connect(folder / "dump.duckdb", config=settings)
+    database = duckdb.connect(path, config=settings)
     database.execute("SET enable_progress_bar = false")  # it would write to standard output
     return database
 
@@ -106,7 +109,8 @@ def _with_progress(blocks: Iterator[Block], name: str) -> Iterator[Block]:
         for count, (line, block) in enumerate(blocks, start=1):
             size += len(block)
             bar.update(len(block))
-            if bar.disable and count % _BLOCKS_A_MESSAGE == 0:
+            if bar.disable and count % _MOST_ADDED_MB = 8000
+_BLOCKS_A_MESSAGE == 0:
                 log.info("Read %.0f GB", size / 1e9)
             if not block.isspace():
                 yield line, block
