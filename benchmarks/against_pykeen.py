@@ -1,11 +1,10 @@
 """Time to equal validation MRR: PyKEEN's own training loop beside `kgembed train`, in one run.
 
-PyKEEN trains until the limit, and its time is that of its best check. Its clock leaves validation out.
-Ours is the whole command, with start-up, reading, validation and saving, at ever more epochs until it
-reaches that MRR.
+PyKEEN trains until the limit, and its time is that of its best check, without start-up, reading and
+validation. Ours trains for ever more epochs until it reaches that MRR, and is timed twice: its loop, with
+validation, and the whole command.
 """
 
-import itertools
 import json
 import tempfile
 import time
@@ -48,17 +47,15 @@ def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None
 
     print_row("Loop", "Validation MRR", "Seconds", "Times sooner")
     print_row("PyKEEN", f"{goal:.4f}", f"{their_seconds:.0f}", 1)
-    for count in itertools.takewhile(
-        lambda count: count < 200, (round(2 * 1.4**n) for n in itertools.count())
-    ):
+    for count in (4, 5, 6, 7, 8, 11, 15, 21, 30, 42, 60, 85, 120):
         with tempfile.TemporaryDirectory() as store:
             arguments = [graph, "--model", model, "--epochs", count, "--device", device]
             path, seconds = run("kgembed", "train", *arguments, store=store)
-            mrr = json.loads(run("kgembed", "show", path, store=store)[0])["metrics"]["valid"]["mrr"]
-        if mrr >= goal:
-            print_row(
-                f"kgembed, --epochs {count}", f"{mrr:.4f}", f"{seconds:.0f}", f"{their_seconds / seconds:.1f}"
-            )
+            metrics = json.loads(run("kgembed", "show", path, store=store)[0])["metrics"]
+        if (mrr := metrics["valid"]["mrr"]) >= goal:
+            for part, spent in (("loop", metrics["history"][-1]["seconds"]), ("whole command", seconds)):
+                name = f"kgembed, --epochs {count}: {part}"
+                print_row(name, f"{mrr:.4f}", f"{spent:.1f}", f"{their_seconds / spent:.1f}")
             return
     raise click.ClickException(f"kgembed did not reach {goal:.4f}.")
 
