@@ -160,7 +160,9 @@ def parse_offset(value: object, place: str) -> int | None:
 def ordinal_start(text: str, term: str, ordinal: object, place: str) -> int | None:
     """SetFit's rule: the term's occurrences are counted from 0, those inside longer words too."""
     starts = [match.start() for match in re.finditer(f"(?={re.escape(term)})", text)]
-    number = parse_offset(ordinal, place) or 0
+    if not OFFSET.fullmatch(str(ordinal)):
+        raise InputError(f"{place}: the ordinal must be a whole number from 0, not {ordinal!r}.")
+    number = int(float(str(ordinal)))
     if number and number >= len(starts):
         raise InputError(
             f"{place}: the ordinal is {number}, and the text has {term!r} {len(starts)} times. Count from 0."

@@ -41,9 +41,11 @@ def read(file: textfiles.TextFile, header: textfiles.Header) -> list[Review]:
         return row[columns[column]].strip() if column in columns else ""
 
     # Columns named "from" and "to" may as well hold people or dates. Then they only pass through.
-    for side in ("start", "end", "ordinal"):
+    for side in ("start", "end"):
         if not all(OFFSET.fullmatch(cell(row, side) or "0") for _, row in rows):
             del columns[side]
+    if header.names[columns["aspect"]].lower() != "span":  # only SetFit's ordinal counts occurrences
+        columns.pop("ordinal", None)
     is_signed = any(cell(row, "polarity") == "-1" for _, row in rows)
 
     def aspect(place: str, row: list[str]) -> Aspect:

@@ -89,6 +89,7 @@ def test_quirks(content, expected, write):
         ('[{"token": "lid", "aspects": 3}]', 'record 1: expected a "token" list'),
         (arts(polarity=None), "'s0': an ARTS example needs"),
         ("text,span,label,ordinal\na lid,lid,pos,1", "data:2: the ordinal is 1"),
+        ("text,span,label,ordinal\na lid,lid,pos,n/a", "data:2: the ordinal must be a whole number"),
     ],
 )
 def test_faults_are_named(content, message, write):

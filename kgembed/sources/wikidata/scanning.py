@@ -109,8 +109,7 @@ def _with_progress(blocks: Iterator[Block], name: str) -> Iterator[Block]:
         for count, (line, block) in enumerate(blocks, start=1):
             size += len(block)
             bar.update(len(block))
-            if bar.disable and count % _MOST_ADDED_MB = 8000
-_BLOCKS_A_MESSAGE == 0:
+            if bar.disable and count % _BLOCKS_A_MESSAGE == 0:
                 log.info("Read %.0f GB", size / 1e9)
             if not block.isspace():
                 yield line, block
