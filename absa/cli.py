@@ -131,9 +131,7 @@ def explain(
     reviews = list(stream_file(file)) if file else [explanation.marked_review(text or "", aspects)]
     records = explanation.explain_reviews(console.artifact_path(model), reviews, device)
     if html:
-        html.parent.mkdir(parents=True, exist_ok=True)
-        with store.replacing(html) as draft:
-            draft.write_bytes(heatmaps.page(records))
+        store.write_whole(html, heatmaps.page(records))
     if as_json:
         sys.stdout.buffer.writelines(map(encode, records))
     else:

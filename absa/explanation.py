@@ -1,8 +1,8 @@
 """A model's evidence: each view's attention, the linked entities, and the description that it read."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from absa.data.records import LABELS, Aspect, Record, Review, make_review
 from kgembed import InputError, store
@@ -79,7 +79,7 @@ def _explain_aspect(answer: "Answer", model: "Model") -> Record:
     }
 
 
-def _linked(answer: "Answer", model: "Model") -> Iterator[tuple[str, list[Mapping[str, Any]]]]:
+def _linked(answer: "Answer", model: "Model") -> Iterator[tuple[str, list[Record]]]:
     knowledge, target = model.featuriser.knowledge, answer.target
     if not knowledge or target.description:
         return
@@ -87,4 +87,4 @@ def _linked(answer: "Answer", model: "Model") -> Iterator[tuple[str, list[Mappin
     for name in names:
         entities = zip(knowledge.listed("id", name), knowledge.listed("label", name), strict=True)
         if linked := [{"id": identifier, "label": label} for identifier, label in entities]:
-            yield name, [*linked]
+            yield name, linked

@@ -301,6 +301,12 @@ def require_replaceable(path: Path, force: bool) -> None:
         raise InputError(f"{path} exists. Choose another --out or, for a file, replace it with --force.")
 
 
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file whole or not at all, also where several runs write it."""
+    with locked(path), replacing(path) as draft:
+        draft.write_bytes(content)
+
+
 def write_once(path: Path, make: Callable[[], bytes]) -> None:
     """Make a file, whole or not at all, unless it is there or another run makes it first."""
     if path.exists():

@@ -71,8 +71,7 @@ class Plan:
         return root() / f"{store.readable(self.name) or 'grid'}-{store.hash_json(content)[:6]}"
 
     def save(self, folder: Path) -> None:
-        with store.locked(folder / _FILE), store.replacing(folder / _FILE) as draft:
-            draft.write_bytes(msgspec.json.encode(self))
+        store.write_whole(folder / _FILE, msgspec.json.encode(self))
 
     @classmethod
     def load(cls, folder: Path) -> "Plan":
@@ -130,16 +129,10 @@ def make_plan(
             name, cells = ", ".join(filter(None, [entry.data, entry.variant, control])), []
             for seed in seeds:
                 seeded = replace(own, settings=replace(own.settings, seed=seed))
-                key = store.hash_json([asdict(seeded.settings), seeded.features_key])[:16]
+                settings, features_key = seeded.settings, seeded.features_key
+                key = store.hash_json([asdict(settings), features_key])[:16]
                 cells.append(
-                    Cell(
-                        key,
-                        f"{name}, seed {seed}",
-                        seeded.features_key,
-                        seeded.settings,
-                        options.encoder,
-                        own.inputs,
-                    )
+                    Cell(key, f"{name}, seed {seed}", features_key, settings, options.encoder, own.inputs)
                 )
                 jobs[key] = seeded
             published = None if control else entry.published

@@ -108,5 +108,4 @@ def write_files(summary: Json, folder: Path) -> None:
 
         files |= plot(summary)
     for name, content in files.items():
-        with store.locked(folder / name), store.replacing(folder / name) as draft:
-            draft.write_bytes(content)
+        store.write_whole(folder / name, content)

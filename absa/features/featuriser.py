@@ -62,9 +62,9 @@ class Featuriser:
                 target = replace(target, name=name, knowledge_row=vectors.row(name))
             return target
 
-        passage = Passage(
-            excerpt.words, tokeniser(excerpt.text, excerpt.spans), [*map(complete, excerpt.targets)]
-        )
+        passage = Passage(excerpt.words, tokeniser(excerpt.text, excerpt.spans), excerpt.targets)
+        if self.settings.aspect_pass or self.settings.knowledge == "aspect vectors":
+            passage.targets = [*map(complete, excerpt.targets)]
         if parse:
             passage.arcs = parse.arcs
         if self.settings.knowledge == "vectors":
