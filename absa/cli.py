@@ -3,7 +3,6 @@
 import logging
 import sys
 from collections.abc import Iterable
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -47,52 +46,108 @@ def setup() -> None:
 
 
 @cli.command()
+@click.option("--force", is_flag=True, help="Build it again.")
+@console.device_option
+def starter(force: bool, device: str) -> None:
+    """Build the starter model, unless it is in the cache, and print its path."""
+    from absa.starter import build
+
+    click.echo(build(force=force, device=device))
+
+
+@cli.command()
 @click.argument("data", nargs=-1)
+@click.option("--from", "from_", help="A model to adapt, such as starter.")
+@click.option("--exhaustive", is_flag=True, help="Each text's aspects are all listed, whatever the format.")
 @cli_options.model_options
+@click.option("--onnx/--no-onnx", default=True, show_default=True, help="Export it for fast CPU prediction.")
 @console.seed_option
 @console.device_option
 @console.output_options
-def fit(data: tuple[str, ...], kge: str | None, **options: Any) -> None:
+def fit(data: tuple[str, ...], kge: str | None, from_: str | None, **options: Any) -> None:
     """Train a model, and print the artifact's path.
 
-    DATA is labelled files or data set names (huliu, huliu-train, huliu-test). Left out, it is huliu,
+    DATA is labelled files, or data sets such as mams-train and laptop14-train. Left out, it is huliu,
     Hu and Liu's product reviews.
     """
-    console.one_use_of_standard_input(*data, kge, options["valid"])
-    click.echo(absa.fit(data, kge=kge and console.artifact_path(kge), **cli_options.given(options)))
+    console.one_use_of_standard_input(*data, kge, from_, options["valid"])
+    kge, from_ = (path and console.artifact_path(path) for path in (kge, from_))
+    click.echo(absa.fit(data, kge=kge, from_=from_, **cli_options.given(options)))
 
 
 @cli.command()
 @click.argument("model")
 @click.argument("data")
-@console.device_option
+@cli_options.runtime_options
 @console.json_option
-def evaluate(model: str, data: str, device: str, as_json: bool) -> None:
-    """Print accuracy and macro-F1 on the labelled aspects of DATA."""
+def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
+    """Score the polarities of DATA's aspects and, if the model finds aspects, its finding them."""
     console.one_use_of_standard_input(model, data)
-    console.print_scores(absa.evaluate(console.artifact_path(model), data, device=device), as_json)
+    console.print_scores(absa.evaluate(console.artifact_path(model), data, **options), as_json)
 
 
 @cli.command()
 @click.argument("model")
 @click.argument("file", required=False)
-@console.device_option
-def predict(model: str, file: str | None, device: str) -> None:
-    """Classify the aspects in FILE, or on standard input, and print records.
+@click.option("--text-column", help="The column of reviews.  [default: the only one that can be meant]")
+@click.option("--sheet", help="The sheet of a workbook.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False), help="A .jsonl or .csv file. An unfinished one is continued."
+)
+@click.option("--format", help="jsonl or csv.  [default: by --out, else jsonl]")
+@click.option("--find", is_flag=True, help="Find the aspects also where the records give some.")
+@click.option("--strict", is_flag=True, help="Stop at a row that cannot be read, and do not skip it.")
+@click.option("--force", is_flag=True, help="Replace --out, and do not continue it.")
+@cli_options.runtime_options
+def predict(model: str, file: str | None, **options: Any) -> None:
+    """Find and classify the aspects of the reviews in FILE, or on standard input, and print records.
+
+    FILE is CSV, TSV, xlsx, JSON Lines, Parquet, plain text with a review a line, or any labelled format.
+    MODEL may be the word starter.
 
     \b
-      echo '{"text": "Great food.", "aspects": [{"term": "food"}]}' | absa predict MODEL
+      absa predict starter reviews.csv | absa report --by product --date date --out report.html
     """
-    from absa.data.formats import stream_file
-    from kgembed import store
-
     console.one_use_of_standard_input(model, file or "-")
-    path = store.open_artifact(console.artifact_path(model), "model").path
     if file is None:
         log.info("No FILE given: reading records from standard input.")
-    reviews = stream_file(file or "-")
-    first = list(islice(reviews, 1))  # a file that cannot be read is refused before the model loads
-    _print_records(absa.load(path, device=device).stream(chain(first, reviews)))
+    absa.predict(console.artifact_path(model), file or "-", **options)
+
+
+@cli.command()
+@click.argument("file", required=False)
+@click.option(
+    "--out", default="report.html", show_default=True, help="The page; or, ending in .csv, the table."
+)
+@click.option("--csv", help="Also write the table here.")
+@click.option("--by", multiple=True, help="A column to break the counts down by. May be repeated.")
+@click.option("--date", help="A column of dates, for counts by month.")
+@click.option("--date-order", help="dmy, mdy or ymd, where the dates do not show it.")
+@click.option("--id-column", help="The column that names a quote's row.  [default: such as id or review_id]")
+@click.option("--terms", help="A CSV file with the columns term and topic, to join, part or drop terms.")
+@click.option("--synonyms/--no-synonyms", default=True, show_default=True, help="Join WordNet's synonyms.")
+@click.option("--kge", help="A graph, or its vectors. Terms that name one of its entities are joined too.")
+@click.option("--title", help="The page's heading.")
+@click.option("--force", is_flag=True, help="Replace files that exist.")
+def report(file: str | None, kge: str | None, **options: Any) -> None:
+    """Turn the predictions in FILE, or on standard input, into one page, and print its path."""
+    console.one_use_of_standard_input(file or "-", kge, options["terms"])
+    if file is None:
+        log.info("No FILE given: reading predictions from standard input.")
+    click.echo(absa.report(file or "-", kge=kge and console.artifact_path(kge), **cli_options.given(options)))
+
+
+@cli.command()
+@click.argument("model")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="There is no password, so open it with care."
+)
+@click.option("--port", default=8000, show_default=True, help="0 takes any free one.")
+@click.option("--max-body", type=click.IntRange(min=1), help="Bytes of a request.  [default: 1 MiB]")
+@cli_options.runtime_options
+def serve(model: str, **options: Any) -> None:
+    """Answer POST /predict, which takes and gives a JSON list of records."""
+    absa.serve(console.artifact_path(model), **cli_options.given(options))
 
 
 @cli.command()
@@ -121,6 +176,7 @@ def explain(
     """
     from absa import explanation, heatmaps
     from absa.data.formats import stream_file
+    from absa.data.reading import Reading
     from kgembed import store
 
     console.one_use_of_standard_input(model, file)
@@ -128,7 +184,11 @@ def explain(
         raise InputError("Give either TEXT, with any --aspect, or --file.")
     if html:
         store.require_replaceable(html, force)
-    reviews = list(stream_file(file)) if file else [explanation.marked_review(text or "", aspects)]
+    reviews = (
+        list(stream_file(file, Reading(takes_raw_text=True)))
+        if file
+        else [explanation.marked_review(text or "", aspects)]
+    )
     records = explanation.explain_reviews(console.artifact_path(model), reviews, device)
     if html:
         store.write_whole(html, heatmaps.page(records))

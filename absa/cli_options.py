@@ -1,4 +1,4 @@
-"""The options that `absa fit` and `absa compare` share."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from absa.settings import DEFAULT_ENCODER, FUSIONS, VARIANTS
+from kgembed import console
 
 Command = Callable[..., None]
 
@@ -14,6 +15,7 @@ _OPTIONS: dict[str, tuple[type, str]] = {
     "kge": (str, "Vectors and their graph, from `kgembed train`."),
     "model": (str, "kgan, kagrmn or plain.  [default: kgan]"),
     "encoder": (str, f"glove, a Hub name or a folder.  [default: {DEFAULT_ENCODER}]"),
+    "layers": (int, "Keep only this many of the transformer's layers, the lowest, for speed."),
     "preset": (str, "default, or paper for the settings as published."),
     "valid": (str, "Data for choosing the epoch.  [default: a tenth of the sentences]"),
     "views": (str, "kgan: any of context,syntax,knowledge.  [default: all that can be had]"),
@@ -27,6 +29,9 @@ _OPTIONS: dict[str, tuple[type, str]] = {
     "relation-heads": (int, "kagrmn: heads of relational attention.  [default: 2]"),
     "gates": (str, "kagrmn: linear or sigmoid.  [default: linear]"),
     "domain": (str, "kagrmn: a word, such as laptop, that helps to choose descriptions."),
+    "tagger": (bool, "Learn to find aspects too.  [default: in fit, where model and data allow]"),
+    "by-sentence": (bool, "Judge a given aspect within its sentence, and not its whole review."),
+    "neutral-weight": (float, "The weight of a neutral aspect in the loss.  [default: 1]"),
     "epochs": (int, "Passes over the data."),
     "batch-size": (int, "Aspects a step."),
     "learning-rate": (float, "The encoder's rate. The new layers' rate scales with it."),
@@ -38,8 +43,14 @@ _OPTIONS: dict[str, tuple[type, str]] = {
 
 def model_options(command: Command) -> Command:
     for name, (kind, text) in reversed(_OPTIONS.items()):
-        command = click.option(f"--{name}", type=kind, help=text)(command)
+        flags = f"--{name}/--no-{name}" if kind is bool else f"--{name}"
+        command = click.option(flags, type=kind, default=None, help=text)(command)
     return command
+
+
+def runtime_options(command: Command) -> Command:
+    exact = click.option("--full-precision", is_flag=True, help="Run in torch, and not the ONNX export.")
+    return console.device_option(exact(command))
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

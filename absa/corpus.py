@@ -14,43 +14,59 @@ from absa.data.records import LABELS, Review, sentence_key
 from absa.data.splitting import hold_out
 from absa.features.passages import Features, Passage
 from absa.features.words import printable
+from absa.validation import Examples
 from kgembed import InputError
 
 log = logging.getLogger(__name__)
 
 VALID_SHARE = 0.1
+_FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose the epoch by luck
 
 
 @dataclass(frozen=True)
-class Example:
+class Text:
+    """A review's text. By itself, it stands for a record whose other words are not aspects."""
+
     role: str  # data, valid or test
-    review: int  # with `aspect`, its target in the features
-    aspect: int
+    review: int
     text: str
+
+
+@dataclass(frozen=True)
+class Example(Text):
+    aspect: int  # with `review`, its target in the features
     start: int
     end: int
-    polarity: str
+    polarity: str  # a conflict is for the tagger alone
     variant_of: str | None
+
+
+def labelled_aspects(items: Iterable[Text]) -> list[Example]:
+    return [item for item in items if isinstance(item, Example) and item.polarity in LABELS]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    examples: list[Example]
+    items: list[Text]
     features: Features
     seconds: float  # that it took to make
 
-    def select(self, examples: Iterable[Example]) -> Features:
-        """The features of only these examples."""
-        wanted = {(example.review, example.aspect) for example in examples}
-        passages = [
-            replace(passage, targets=targets)
-            for passage in self.features.passages
-            if (targets := [target for target in passage.targets if (target.review, target.aspect) in wanted])
-        ]
-        return replace(self.features, passages=passages)
+    def select(self, items: Sequence[Text]) -> Examples:
+        """The features and labels of only these."""
+        wanted = {(item.review, item.aspect) for item in items if isinstance(item, Example)}
+        searched = {item.review for item in items if not isinstance(item, Example)}
+        passages = []
+        for passage in self.features.passages:
+            targets = [target for target in passage.targets if (target.review, target.aspect) in wanted]
+            origins = [origin for origin in passage.origins if origin[0] in searched]
+            if targets or origins:
+                passages.append(replace(passage, targets=targets, origins=origins))
+        labels = {(item.review, item.aspect): LABELS.index(item.polarity) for item in labelled_aspects(items)}
+        return Examples(replace(self.features, passages=passages), labels)
 
     def to_bytes(self) -> bytes:
-        content = msgspec.json.encode((self.examples, self.features.passages, self.seconds))
+        kinds = [[item for item in self.items if type(item) is kind] for kind in (Example, Text)]
+        content = msgspec.json.encode((*kinds, self.features.passages, self.seconds))
         tables = {name: table for name, table in vars(self.features).items() if isinstance(table, np.ndarray)}
         return numpy.save({"content": np.frombuffer(content, np.uint8), **tables})
 
@@ -59,49 +75,55 @@ class Corpus:
         try:
             tables = numpy.load_file(path)
             content = tables["content"].tobytes()
-            examples, passages, seconds = msgspec.json.decode(
-                content, type=tuple[list[Example], list[Passage], float]
+            examples, texts, passages, seconds = msgspec.json.decode(
+                content, type=tuple[list[Example], list[Text], list[Passage], float]
             )
         except (SafetensorError, KeyError, ValueError, msgspec.MsgspecError) as error:
             raise InputError(f"{path} is damaged. Delete it, and it is made again.") from error
-        return cls(examples, Features(passages, tables.get("glove"), tables.get("knowledge")), seconds)
+        features = Features(passages, tables.get("glove"), tables.get("knowledge"))
+        return cls([*examples, *texts], features, seconds)
 
 
-def list_examples(reviews: Mapping[str, Sequence[Review]]) -> list[Example]:
+def list_items(reviews: Mapping[str, Sequence[Review]], for_tagger: bool = False) -> list[Text]:
     """From the reviews of each role, numbered in one run."""
     placed = ((role, review) for role, own in reviews.items() for review in own)
-    examples = []
+    items = []
     for number, (role, review) in enumerate(placed):
         text = printable(review.text)
+        if for_tagger and review.is_exhaustive:
+            items.append(Text(role, number, text))
         for at, aspect in enumerate(review.aspects or ()):
-            if aspect.is_example and aspect.span and aspect.polarity:
-                examples.append(
-                    Example(role, number, at, text, *aspect.span, aspect.polarity, review.variant_of)
+            if aspect.span and aspect.polarity and (for_tagger or aspect.is_example):
+                items.append(
+                    Example(role, number, text, at, *aspect.span, aspect.polarity, review.variant_of)
                 )
-    return examples
+    return items
 
 
-def split(examples: Sequence[Example], seed: int) -> tuple[list[Example], list[Example]]:
+def split(items: Sequence[Text], seed: int, is_adapting: bool = False) -> tuple[list[Text], list[Text]]:
     """Those to train on, and those that choose the epoch. No sentence is on both sides."""
-    data, valid = ([example for example in examples if example.role == role] for role in ("data", "valid"))
+    data, valid = ([item for item in items if item.role == role] for role in ("data", "valid"))
     if valid:
-        held = {sentence_key(example.text) for example in valid}
-        train = [example for example in data if sentence_key(example.text) not in held]
-        if not train:
+        held = {sentence_key(item.text) for item in valid}
+        train = [item for item in data if sentence_key(item.text) not in held]
+        if not labelled_aspects(train):
             raise InputError(
                 "Every training sentence is also in --valid. Give other sentences, or leave --valid out."
             )
-        if shared := len({example.review for example in data} - {example.review for example in train}):
+        if shared := len({item.review for item in data} - {item.review for item in train}):
             log.warning("%d training sentences are also in --valid, and are not trained on.", shared)
     else:
         train, valid = hold_out(data, VALID_SHARE, seed)
-    if len({example.polarity for example in train}) == 1:
+        is_too_little = is_adapting and len(labelled_aspects(data)) < _FEWEST_TO_ADAPT_AND_VALIDATE
+        if is_too_little or not (labelled_aspects(train) and labelled_aspects(valid)):
+            train, valid = data, []
+    if len({example.polarity for example in labelled_aspects(train)}) == 1:
         raise InputError(
             f"The training aspects have one polarity ({describe(train)}). Add examples of another."
         )
     return train, valid
 
 
-def describe(examples: Iterable[Example]) -> str:
-    counts = Counter(example.polarity for example in examples)
+def describe(items: Iterable[Text]) -> str:
+    counts = Counter(example.polarity for example in labelled_aspects(items))
     return ", ".join(f"{counts[label]:,} {label}" for label in LABELS)

@@ -1,10 +1,14 @@
 """Scoring a stored model on labelled data."""
 
 import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from absa import overlap
+from absa import overlap, starter
 from absa.data.datasets import open_dataset, read_examples
-from absa.metrics import all_variants_right, describe_collapse, polarity_scores
+from absa.data.records import CONFLICT, Review
+from absa.metrics import all_variants_right, describe_collapse, f1, polarity_scores
+from absa.prediction import load
 from kgembed import store
 
 log = logging.getLogger(__name__)
@@ -12,25 +16,56 @@ log = logging.getLogger(__name__)
 _FEWEST_TO_JUDGE = 20  # aspects; fewer may all get one label by chance
 
 
-def evaluate(model: store.PathLike, data: store.PathLike, *, device: str = "auto") -> dict[str, float]:
+def evaluate(
+    model: store.PathLike, data: store.PathLike, *, device: str = "auto", full_precision: bool = False
+) -> dict[str, float]:
     """`accuracy` and `macro_f1` on the given aspects, each scored once, and the number of `aspects`.
 
+    For a model that finds aspects, also `extraction_f1` and `end_to_end_f1` on the exhaustive records.
     Where every record says whose variant it is, as in ARTS, also `all_variants_right`.
     """
-    artifact = store.open_artifact(model, "model")
     dataset = open_dataset(data)
-    reviews = read_examples([dataset])
-    overlap.warn(dataset.inputs[0].name, (review.text for review in reviews), overlap.load_seen(artifact))
-
-    from absa.prediction import load  # loads torch, which a mistyped path should not wait for
+    name, reviews = dataset.inputs[0].name, read_examples([dataset])
+    artifact = starter.open_model(model)
+    searched = [review for review in reviews if review.is_exhaustive and artifact.config["tagger"]]
+    scored = [*searched, *(review for review in reviews if any(a.is_example for a in review.aspects or ()))]
+    overlap.warn(name, (review.text for review in scored), overlap.load_seen(artifact))
+    opened = load(artifact.path, device=device, full_precision=full_precision)
 
     sources, pairs = [], []
-    for review, answer in zip(reviews, load(model, device=device).stream(reviews), strict=True):
+    for review, answer in zip(reviews, opened.stream(reviews), strict=True):
         for gold, predicted in zip(review.aspects or (), answer.aspects or (), strict=True):
             if gold.is_example:
                 sources.append(review.variant_of)
                 pairs.append((gold.polarity, predicted.polarity))
     if len(pairs) >= _FEWEST_TO_JUDGE and (collapse := describe_collapse(pairs)):
         log.warning("On this data, %s", collapse)
-    robustness = {} if None in sources else {"all_variants_right": all_variants_right(sources, pairs)}
-    return polarity_scores(pairs) | robustness
+    scores = polarity_scores(pairs)
+    if None not in sources:
+        scores["all_variants_right"] = all_variants_right(sources, pairs)
+    if searched:
+        scores |= span_scores(searched, opened.stream(replace(review, aspects=None) for review in searched))
+    elif artifact.config["tagger"]:
+        log.info("%s marks only some of each text's aspects, so finding them is not scored.", name)
+    return scores
+
+
+def span_scores(gold: Sequence[Review], answers: Iterable[Review]) -> dict[str, float]:
+    """By exact span. A conflict counts for extraction; end to end, it and any answer to it are left out."""
+
+    def polarities(reviews: Iterable[Review]) -> dict[object, str | None]:
+        return {
+            (at, aspect.span): aspect.polarity
+            for at, review in enumerate(reviews)
+            for aspect in review.aspects or ()
+            if aspect.span
+        }
+
+    wanted, found = polarities(gold), polarities(answers)
+    conflicts = {span for span, polarity in wanted.items() if polarity == CONFLICT}
+    return {
+        "extraction_f1": f1(len(wanted.keys() & found.keys()), len(found), len(wanted)),
+        "end_to_end_f1": f1(
+            len(wanted.items() & found.items()), len(found.keys() - conflicts), len(wanted.keys() - conflicts)
+        ),
+    }

@@ -2,29 +2,29 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from absa import starter
 from absa.data.records import LABELS, Aspect, Record, Review, make_review
 from kgembed import InputError, store
 
 if TYPE_CHECKING:
-    from absa.models.network import Answer
+    from absa.engine import Answer
     from absa.prediction import Model
 
 _BRACKETED = re.compile(r"\[([^\[\]]*[^\[\]\s][^\[\]]*)\]")
 
 
 def marked_review(text: str, aspects: Sequence[str] = ()) -> Review:
-    """The aspects that are named or, if none is, those that stand in [brackets]."""
+    """The aspects that are named, else those that stand in [brackets], else those that are found."""
     if aspects:
         return make_review(text, map(Aspect, aspects), {}, "TEXT")
     found = [
         Aspect(match[1], match.start() - 2 * earlier)
         for earlier, match in enumerate(_BRACKETED.finditer(text))
     ]
-    if not found:
-        raise InputError('TEXT names no aspect. Put it in brackets, as in "Great [food].", or give --aspect.')
-    return make_review(_BRACKETED.sub(r"\1", text), found, {}, "TEXT")
+    return make_review(_BRACKETED.sub(r"\1", text), found or None, {}, "TEXT")
 
 
 def explain(model: store.PathLike, text: str, aspects: Sequence[str] = (), *, device: str = "auto") -> Record:
@@ -34,24 +34,33 @@ def explain(model: store.PathLike, text: str, aspects: Sequence[str] = (), *, de
 
 
 def explain_reviews(path: store.PathLike, reviews: Sequence[Review], device: str) -> list[Record]:
-    store.open_artifact(path, "model")
+    artifact = starter.open_model(path)
     for review in reviews:
-        if not review.aspects:
-            raise InputError(f"{review.place}: no aspects are given. Name those to explain.")
-        if missing := [aspect.term for aspect in review.aspects if not aspect.span]:
+        if review.aspects is None and not artifact.config["tagger"]:
+            raise InputError(
+                f"{review.place} names no aspect, and this model does not find them. "
+                'Put it in brackets, as in "Great [food].", or give --aspect.'
+            )
+        if missing := [aspect.term for aspect in review.aspects or () if not aspect.span]:
             raise InputError(
                 f"{review.place}: the aspect {missing[0]!r} is not in the text. Use the text's words."
             )
 
     from absa.prediction import load  # loads torch, which a faulty text should not wait for
 
-    model = load(path, device=device)
+    model = load(artifact.path, device=device, full_precision=True)  # an export has no attention
+    searched = model.stream(review for review in reviews if review.aspects is None)
+    reviews = [_unlabelled(next(searched)) if review.aspects is None else review for review in reviews]
     records = [review.to_record() for review in reviews]
     for answer in model.network.classify(model.featuriser(reviews, lambda _: True), with_attention=True):
         aspect = records[answer.target.review]["aspects"][answer.target.aspect]
         aspect |= {"gold": aspect["polarity"]} if aspect["polarity"] else {}
         aspect |= _explain_aspect(answer, model)
     return records
+
+
+def _unlabelled(review: Review) -> Review:
+    return replace(review, aspects=tuple(replace(aspect, polarity=None) for aspect in review.aspects or ()))
 
 
 def _explain_aspect(answer: "Answer", model: "Model") -> Record:

@@ -1,11 +1,11 @@
 """Explanations as shaded words, for a terminal and as a page."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import resources
 from typing import Any
 
 import click
 
+from absa import pages
 from absa.data.records import Record
 from kgembed import console
 
@@ -35,6 +35,8 @@ def _shaded(weighted: Sequence[tuple[str, float]]) -> str:
 def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
     for record in records:
         yield console.printable(record["text"])
+        if not record["aspects"]:
+            yield "  It has no aspects."
         for aspect in record["aspects"]:
             gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""
             heading = f"{aspect['term']}: {aspect['polarity']} ({aspect['confidence']:.2f}{gold})"
@@ -56,8 +58,4 @@ def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
 
 
 def page(records: Sequence[Record]) -> bytes:
-    import jinja2
-
-    source = resources.files("absa").joinpath("heatmaps.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return template.render(records=records, entity_name=_entity_name).encode(errors="replace")
+    return pages.render("heatmaps", records=records, entity_name=_entity_name)

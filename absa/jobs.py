@@ -3,19 +3,16 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from absa import hub
-from absa.corpus import Corpus, list_examples
+from absa import hub, model_files
+from absa.corpus import Corpus, list_items
 from absa.data.datasets import Dataset, read_examples
 from absa.data.records import Review
 from absa.features import pipelines
-from absa.options import Options, make_settings
+from absa.features.featuriser import Featuriser
+from absa.options import Options, adapted_settings, make_settings
 from absa.settings import GLOVE, Settings
 from kgembed import InputError, devices, store
-
-if TYPE_CHECKING:
-    from absa.features.featuriser import Featuriser
 
 Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test
 
@@ -30,6 +27,7 @@ class Job:
     datasets: Mapping[str, Sequence[Dataset]]  # by role
     pretrained: hub.Pretrained | None
     graph: store.Artifact | None
+    parent: store.Artifact | None = None  # the model that it starts from
 
     @classmethod
     def plan(
@@ -49,10 +47,19 @@ class Job:
             pipelines.version(pipeline)  # if it is missing, say how to install it
         return cls(settings, datasets, pretrained, graph if settings.knowledge else None)
 
+    @classmethod
+    def adapting(
+        cls, options: Options, datasets: Mapping[str, Sequence[Dataset]], parent: store.Artifact
+    ) -> "Job":
+        device = devices.choose_device(options.device)
+        settings = adapted_settings(options, Settings.from_config(parent.config), device)
+        return cls(settings, datasets, None, None, parent)
+
     @property
     def inputs(self) -> list[store.Input]:
         inputs = [item for own in self.datasets.values() for dataset in own for item in dataset.inputs]
         inputs += [self.graph.as_input("kge")] if self.graph else []
+        inputs += [self.parent.as_input("from")] if self.parent else []
         encoder = self.pretrained
         return inputs + ([store.Input("encoder", encoder.name, encoder.sha256)] if encoder else [])
 
@@ -61,7 +68,7 @@ class Job:
         licences = [
             licence for own in self.datasets.values() for dataset in own for licence in dataset.licences
         ]
-        licences += self.graph.manifest["licences"] if self.graph else []
+        licences += source.manifest["licences"] if (source := self.graph or self.parent) else []
         encoder = self.pretrained
         return licences + (
             [f"Encoder {encoder.name}: under the licence of its model card"] if encoder else []
@@ -73,6 +80,7 @@ class Job:
         settings = self.settings
         is_drawn = settings.control == "shuffled" or settings.noise or settings.knowledge == "aspect vectors"
         choices = [settings.model == "kagrmn", settings.aspect_pass, settings.parses, settings.domain]
+        choices += [settings.tagger, settings.by_sentence]
         knowledge = [
             settings.knowledge,
             settings.control,
@@ -86,9 +94,11 @@ class Job:
         ]
         return store.hash_json([choices, knowledge, inputs, versions])[:16]
 
-    def featuriser(self, reviews: Reviews) -> "Featuriser":
+    def featuriser(self, reviews: Reviews) -> Featuriser:
+        if self.parent:
+            return model_files.open_featuriser(self.parent, self.settings)
+
         # Only now: stored work and faulty data should not wait for torch.
-        from absa.features.featuriser import Featuriser
         from absa.features.knowledge import build_knowledge
         from absa.features.tokens import Pieces
         from absa.models.encoders import load_tokenizer
@@ -97,8 +107,8 @@ class Job:
         knowledge = build_knowledge(self.settings, self.graph, reviews["data"]) if self.graph else None
         return Featuriser(self.settings, pieces, knowledge)
 
-    def corpus(self, reviews: Reviews, featuriser: "Featuriser | None" = None) -> Corpus:
+    def corpus(self, reviews: Reviews, featuriser: Featuriser | None = None) -> Corpus:
         started = time.monotonic()
         every = [review for own in reviews.values() for review in own]
-        features = (featuriser or self.featuriser(reviews))(every, lambda aspect: aspect.is_example)
-        return Corpus(list_examples(reviews), features, time.monotonic() - started)
+        features = (featuriser or self.featuriser(reviews)).for_training(every)
+        return Corpus(list_items(reviews, self.settings.tagger), features, time.monotonic() - started)

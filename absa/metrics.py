@@ -30,6 +30,10 @@ def polarity_scores(pairs: Iterable[tuple[Hashable, Hashable]]) -> dict[str, flo
     }
 
 
+def f1(right: int, predicted: int, gold: int) -> float:
+    return 2 * right / max(predicted + gold, 1)
+
+
 def all_variants_right(sources: Iterable[Hashable], pairs: Iterable[tuple[Hashable, Hashable]]) -> float:
     """ARTS's robustness score: the share of source examples that are right along with all their variants."""
     is_right: dict[Hashable, bool] = {}

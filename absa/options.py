@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from absa.presets import preset_values
+from absa.presets import adapting_values, preset_values
 from absa.settings import ABLATIONS, DEFAULT_ENCODER, FUSIONS, GLOVE, VARIANTS, VIEWS, Settings
 from kgembed import InputError, errors
 
@@ -39,6 +39,10 @@ class Options:
     relation_heads: int | None = None
     gates: str | None = None
     domain: str | None = None
+    layers: int | None = None
+    tagger: bool | None = None
+    by_sentence: bool | None = None
+    neutral_weight: float | None = None
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -59,13 +63,14 @@ class Options:
                     )
         errors.choose("preset", self.preset, ("default", "paper"))
         errors.require_at_least(0, seed=self.seed, weight_decay=self.weight_decay)
-        errors.require_at_least(1, epochs=self.epochs, batch_size=self.batch_size)
+        errors.require_at_least(1, epochs=self.epochs, layers=self.layers, batch_size=self.batch_size)
         errors.require_at_least(
             1e-12, learning_rate=self.learning_rate, head_learning_rate=self.head_learning_rate
         )
         for name, least, most in (
             ("noise", 0, 1),
             ("dropout", 0, 0.99),
+            ("neutral_weight", 0.01, 100),
             *((name, 1, _MOST_STEPS) for name in ("steps", "heads", "relation_heads")),
         ):
             if (value := getattr(self, name)) is not None and not least <= value <= most:
@@ -77,15 +82,20 @@ def make_settings(
 ) -> Settings:
     """`encoder_config` is a transformer's, or None for GloVe."""
     model, preset = options.model.lower(), options.preset.lower()
-    values = preset_values(preset, model, encoder_config)
-    if options.learning_rate:  # it scales the encoder's and the new layers' alike
-        values["head_learning_rate"] *= options.learning_rate / values["learning_rate"]
-    values |= {name: value for name in values if (value := getattr(options, name, None)) is not None}
+    if options.layers:
+        if not encoder_config or options.layers > encoder_config.get("num_hidden_layers", 0):
+            raise InputError(
+                f"{encoder} does not have {options.layers} layers. Lower --layers, or leave it out."
+            )
+        encoder_config = encoder_config | {"num_hidden_layers": options.layers}
+    values = _with_options(preset_values(preset, model, encoder_config), options)
     if model == "kgan":
         values |= _kgan(options, has_graph)
     elif model == "kagrmn":
         values |= _kagrmn(options, encoder, has_graph)
-    settings = Settings(model, encoder, preset, seed=options.seed, device=device, **values)
+    settings = Settings(
+        model, encoder, preset, seed=options.seed, device=device, layers=options.layers, **values
+    )
 
     control = options.control and errors.choose("control", options.control, ("shuffled", "zeros"))
     if control == "shuffled" and not settings.knowledge:
@@ -93,7 +103,28 @@ def make_settings(
     if (options.noise or control == "zeros") and not settings.has_vectors:
         option = "--noise" if options.noise else "--control zeros"
         raise InputError(f"{option} changes knowledge vectors, and this model has none. Leave it out.")
-    return replace(settings, control=control, noise=float(options.noise or 0))
+    if options.tagger and not settings.has_one_pass:
+        raise InputError(
+            "--tagger needs a model that reads a sentence once for all its aspects. "
+            "Use kgan or plain, without --preset paper or --variant ar-kgan."
+        )
+    tagger = settings.has_one_pass and preset != "paper" if options.tagger is None else options.tagger
+    return replace(settings, control=control, noise=float(options.noise or 0), tagger=tagger)
+
+
+def adapted_settings(options: Options, parent: Settings, device: str) -> Settings:
+    """A model that starts from another keeps its shape, and is trained gently."""
+    values = adapting_values(parent)
+    for name, value in vars(options).items():
+        if value != getattr(Options, name) and name not in (*values, "seed", "device"):
+            raise InputError(f"With --from, the model keeps its shape. Leave --{name.replace('_', '-')} out.")
+    return replace(parent, seed=options.seed, device=device, **_with_options(values, options))
+
+
+def _with_options(values: dict[str, Any], options: Options) -> dict[str, Any]:
+    if options.learning_rate:  # it scales the encoder's and the new layers' alike
+        values["head_learning_rate"] *= options.learning_rate / values["learning_rate"]
+    return values | {name: value for name in values if (value := getattr(options, name, None)) is not None}
 
 
 def _kgan(options: Options, has_graph: bool) -> dict[str, Any]:

@@ -22,8 +22,8 @@ def hashes(texts: Iterable[str]) -> set[int]:
     }
 
 
-def save_seen(texts: Iterable[str], folder: Path) -> None:
-    save_file({"sentences": np.array(sorted(hashes(texts)), np.int64)}, folder / _FILE)
+def save_seen(seen: set[int], folder: Path) -> None:
+    save_file({"sentences": np.array(sorted(seen), np.int64)}, folder / _FILE)
 
 
 def load_seen(model: store.Artifact) -> set[int]:

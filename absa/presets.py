@@ -2,10 +2,28 @@
 
 from typing import Any
 
+from absa.settings import Settings
+
 
 def preset_values(preset: str, model: str, encoder_config: dict[str, Any] | None) -> dict[str, Any]:
     """`encoder_config` is a transformer's, or None for GloVe."""
-    return (_paper if preset == "paper" else _default)(model, encoder_config)
+    values = (_paper if preset == "paper" else _default)(model, encoder_config)
+    return values | {"by_sentence": False, "neutral_weight": 1.0}
+
+
+def adapting_values(parent: Settings) -> dict[str, Any]:
+    """For `--from`: few labels, so small batches, and rates that do not undo what is known."""
+    return {
+        "epochs": 4,
+        "batch_size": 16,
+        "learning_rate": parent.learning_rate / 3,
+        "head_learning_rate": parent.head_learning_rate / 3,
+        "weight_decay": parent.weight_decay,
+        "dropout": parent.dropout,
+        "schedule": "linear",
+        "by_sentence": parent.by_sentence,
+        "neutral_weight": 1.0,
+    }
 
 
 def _paper(model: str, encoder_config: dict[str, Any] | None) -> dict[str, Any]:

@@ -8,15 +8,17 @@ from dataclasses import replace
 import torch
 
 from absa import hub
-from absa.corpus import Corpus, Example, describe
+from absa.corpus import Corpus, Text, describe, labelled_aspects
 from absa.data.records import LABELS
 from absa.features.linking import coverage
-from absa.features.passages import Features
+from absa.features.passages import Passage, Target
 from absa.metrics import describe_collapse, majority_accuracy
 from absa.models.encoders import GloveEncoder, load_encoder
 from absa.models.network import Network
 from absa.settings import Settings
-from absa.training import Examples, train
+from absa.tagging import NO_LABEL, Span, apart
+from absa.training import train
+from absa.validation import Examples
 from kgembed import store
 
 log = logging.getLogger(__name__)
@@ -26,45 +28,48 @@ _COLLAPSE_SAMPLE = 128  # training passages, since the validation ones may be to
 
 def fit_network(
     settings: Settings,
-    pretrained: hub.Pretrained | None,
+    start: hub.Pretrained | Network | None,
     corpus: Corpus,
-    trained: Sequence[Example],
-    valid: Sequence[Example],
+    trained: Sequence[Text],
+    valid: Sequence[Text],
 ) -> tuple[Network, store.Outcome]:
+    """`start` is an encoder, a network to adapt, or None for GloVe."""
     name = settings.variant or settings.model
     log.info(
         "Training %s on %s, on %s: %s aspects.", name, settings.encoder, settings.device, describe(trained)
     )
+    examples, checks = corpus.select(trained), corpus.select(valid)
     if valid:
-        log.info("Validating on %s aspects of other sentences.", f"{len(valid):,}")
+        log.info("Validating on %s aspects of other sentences.", f"{len(checks.labels):,}")
     else:
         log.warning("There are too few sentences to hold any out, so the last epoch is kept, with no score.")
-    labels = {
-        (example.review, example.aspect): LABELS.index(example.polarity) for example in [*trained, *valid]
-    }
-    examples, checks = (Examples(corpus.select(part), labels) for part in (trained, valid))
+    passages = [passage for passage in examples.features.passages if passage.targets]
     summary: store.Json = {
         "sentences": len(examples.features.passages),
-        "aspects": dict(Counter(example.polarity for example in trained)),
+        "aspects": dict(Counter(example.polarity for example in labelled_aspects(trained))),
     }
     if settings.knowledge:
-        summary["coverage"] = _report_coverage(examples.features, settings)
+        summary["coverage"] = _report_coverage(passages, settings)
 
     torch.manual_seed(settings.seed)  # an encoder may come without its pooler's weights
-    encoder = load_encoder(pretrained.folder) if pretrained else GloveEncoder()
-    torch.manual_seed(settings.seed)
-    knowledge = corpus.features.knowledge
-    network = Network(settings, encoder, 0 if knowledge is None else knowledge.shape[1])
+    if isinstance(start, Network):
+        network = start
+        examples = _with_found_aspects(examples, network) if settings.tagger else examples
+    else:
+        encoder = load_encoder(start.folder, settings.layers) if start else GloveEncoder()
+        torch.manual_seed(settings.seed)
+        knowledge = corpus.features.knowledge
+        network = Network(settings, encoder, 0 if knowledge is None else knowledge.shape[1])
     metrics = train(network, examples, checks, settings)
     summary["parameters"] = sum(part.numel() for part in network.parameters() if part.requires_grad)
 
-    passages = examples.features.passages
-    sample = passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)]
-    answers = network.classify(replace(examples.features, passages=sample))
-    collapse = describe_collapse([(LABELS[examples.label(a.target)], LABELS[a.label]) for a in answers])
+    sample = replace(examples.features, passages=passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)])
+    answers = [(examples.label(answer.target), answer.label) for answer in network.classify(sample)]
+    pairs = [(LABELS[gold], LABELS[predicted]) for gold, predicted in answers if gold != NO_LABEL]
+    collapse = pairs and describe_collapse(pairs)
     summary["collapsed"] = bool(collapse)
     if valid:
-        metrics["valid"]["majority_accuracy"] = majority_accuracy(example.polarity for example in valid)
+        metrics["valid"]["majority_accuracy"] = majority_accuracy(checks.labels.values())
     if collapse:
         log.warning(
             "Training collapsed. On training sentences, %s Lower --learning-rate, or add --epochs.", collapse
@@ -72,8 +77,23 @@ def fit_network(
     return network, store.Outcome(metrics, summary)
 
 
-def _report_coverage(features: Features, settings: Settings) -> dict[str, int]:
-    counts = coverage(features.passages)
+def _with_found_aspects(examples: Examples, network: Network) -> Examples:
+    """Where only some aspects are marked, the tagger's own answers stand for the rest.
+
+    Shown nothing but aspects, it would soon call every word one.
+    """
+    passages = [passage for passage in examples.features.passages if passage.origins]
+    partial = [passage for passage in examples.features.passages if not passage.origins]
+    for passage, spans in network.propose(replace(examples.features, passages=partial)):
+        marked = [Span(1, target.first_word, target.last_word) for target in passage.targets]
+        likely = [span for span in spans if span.chance >= network.calibration.threshold]
+        found = [Target.found(*span[1:]) for span in apart(marked + likely) if span not in marked]
+        passages.append(replace(passage, targets=passage.targets + found, origins=[(-1, 0)]))
+    return replace(examples, features=replace(examples.features, passages=passages))
+
+
+def _report_coverage(passages: Sequence[Passage], settings: Settings) -> dict[str, int]:
+    counts = coverage(passages)
     shares = [
         f"{covered:,} of {counts[unit]:,} {unit} ({covered / max(counts[unit], 1):.0%})"
         for unit in ("words", "tokens", "aspects")

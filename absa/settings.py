@@ -1,6 +1,6 @@
 """Every setting of a sentiment model and of its training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 GLOVE = "glove"
@@ -61,6 +61,10 @@ class Settings:
     seed: int
     device: str
     control: str | None = None  # shuffled or zeros
+    layers: int | None = None  # of the transformer, where only its lowest are kept
+    tagger: bool = False  # it finds aspects too
+    by_sentence: bool = False  # a given aspect is judged within its sentence, as a found one is
+    neutral_weight: float = 1.0  # of a neutral aspect in the loss
 
     # KGAN's
     views: tuple[str, ...] = ()
@@ -79,7 +83,9 @@ class Settings:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Settings":
-        return cls(**{**config, "views": tuple(config["views"])})
+        own = {field.name: config[field.name] for field in fields(cls)}
+        own["views"] = tuple(own["views"])
+        return cls(**own)
 
     @property
     def knowledge(self) -> str | None:
@@ -93,6 +99,16 @@ class Settings:
     @property
     def has_vectors(self) -> bool:
         return self.knowledge in ("vectors", "aspect vectors")
+
+    @property
+    def has_one_pass(self) -> bool:
+        """Whether a passage's features and states are the same, whatever its aspects are."""
+        return self.model != "kagrmn" and not self.aspect_pass and self.knowledge != "aspect vectors"
+
+    @property
+    def is_exportable(self) -> bool:
+        """Models with a further pass or a BiLSTM are for experiments, and predict in torch."""
+        return self.has_one_pass and not self.bilstm and not self.variant
 
     @property
     def parses(self) -> bool:

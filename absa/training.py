@@ -5,37 +5,34 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
+from absa.data.records import LABELS
 from absa.features.batches import Batch, Collator
-from absa.features.grouping import even_parts, length, shuffled
-from absa.features.passages import Features, Passage, Target
-from absa.metrics import polarity_scores
+from absa.features.grouping import even_parts, length, shuffled, weight
+from absa.features.passages import Passage
 from absa.models.encoders import TransformerEncoder
 from absa.models.network import Network
 from absa.settings import GLOVE, Settings
+from absa.tagging import BEGINS, NO_LABEL, tags_of
+from absa.validation import Check, Examples
 from kgembed import InputError, capture, devices
 
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.1
 _HALVED_AFTER = (10, 20)  # epochs
-_NO_LABEL = -100  # of the aspects that pad a batch
 
 
-@dataclass(frozen=True)
-class Examples:
-    features: Features
-    labels: dict[tuple[int, int], int]  # by review and aspect
-
-    def label(self, target: Target) -> int:
-        return self.labels[target.review, target.aspect]
+class Part(NamedTuple):
+    batch: Batch
+    labels: Tensor  # [A]
+    tags: Tensor | None  # [S, W]
 
 
 class Step:
@@ -50,7 +47,7 @@ class Step:
             if isinstance(part, TransformerEncoder):
                 part.freeze(not settings.tune_embeddings, settings.frozen_layers)
         self.trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        new = set(network.polarity.parameters())
+        new = {*network.polarity.parameters(), *(network.tagger.parameters() if network.tagger else ())}
         groups = [
             # A graph replays the numbers that it recorded, so a rate that changes must be a tensor.
             {
@@ -64,6 +61,8 @@ class Step:
         self._optimiser = torch.optim.AdamW(
             groups, weight_decay=settings.weight_decay, fused=True, capturable=is_captured
         )
+        weights = [settings.neutral_weight if label == "neutral" else 1.0 for label in LABELS]
+        self._weights = torch.tensor(weights, device=device)
         self.total_loss = torch.zeros((), device=device)
 
     def scale_rates(self, share: float) -> None:
@@ -73,22 +72,35 @@ class Step:
             else:
                 group["lr"] = share * group["full_rate"]
 
-    def __call__(self, *parts: tuple[Batch, Tensor]) -> None:
-        aspects = sum((labels != _NO_LABEL).sum() for _, labels in parts)
-        for batch, labels in parts:
-            with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
-                verdict = self._network(batch)
-            votes = (verdict.logits[None] if verdict.votes is None else verdict.votes).float()  # [V, A, 3]
-            losses = cross_entropy(
-                votes.flatten(0, 1), labels.repeat(len(votes)), ignore_index=_NO_LABEL, reduction="sum"
-            )
-            loss = losses / (len(votes) * aspects)
+    def __call__(self, *parts: Part) -> None:
+        # Both losses are sums over one count, so that together they are the labels' likelihood.
+        aspects = sum((part.labels != NO_LABEL).sum() for part in parts)
+        count = aspects + sum(
+            (~(part.tags == BEGINS).any(1)).sum() for part in parts if part.tags is not None
+        )
+        for part in parts:
+            loss = self._loss(*part) / cast(Tensor, count).clamp(min=1)
             loss.backward()
             self.total_loss += loss.detach()
         if self._clips:
             torch.nn.utils.clip_grad_norm_(self.trained, 1.0, foreach=True)
         self._optimiser.step()
         self._optimiser.zero_grad()
+
+    def _loss(self, batch: Batch, labels: Tensor, tags: Tensor | None) -> Tensor:
+        with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
+            states, tag_logits = self._network.encode(batch.sentences)
+            verdict = self._network(batch, states) if len(labels) else None
+        losses = []
+        if verdict:
+            votes = (verdict.logits[None] if verdict.votes is None else verdict.votes).float()  # [V, A, 3]
+            total = cross_entropy(
+                votes.flatten(0, 1), labels.repeat(len(votes)), self._weights, reduction="sum"
+            )
+            losses.append(total / len(votes))
+        if tags is not None and tag_logits is not None:
+            losses.append(cross_entropy(tag_logits.float().flatten(0, 1), tags.flatten(), reduction="sum"))
+        return torch.stack(losses).sum()
 
 
 def rate_share(settings: Settings, epochs_done: float) -> float:
@@ -100,23 +112,37 @@ def rate_share(settings: Settings, epochs_done: float) -> float:
     )
 
 
-def labelled(passages: Sequence[Passage], examples: Examples, collate: Collator) -> tuple[Batch, Tensor]:
+def labelled(
+    passages: Sequence[Passage], examples: Examples, collate: Collator, with_tags: bool = False
+) -> Part:
     batch = collate(passages)
+
+    def padded(values: list[int], size: int) -> list[int]:
+        return values + [NO_LABEL] * (size - len(values))
+
+    def tensor(values: list[Any]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long).to(batch.spans.device, non_blocking=True)
+
     labels = [examples.label(target) for passage in passages for target in passage.targets]
-    labels += [_NO_LABEL] * (len(batch.spans) - len(labels))
-    return batch, torch.tensor(labels).to(batch.spans.device, non_blocking=True)
+    words = batch.sentences.is_word.size(1)
+    tags = tensor([padded(tags_of(passage), words) for passage in passages]) if with_tags else None
+    return Part(batch, tensor(padded(labels, len(batch.spans))), tags)
+
+
+def _merit(scores: dict[str, float]) -> float:
+    return scores["macro_f1"] + scores.get("extraction_f1", 0)
 
 
 def _parts(passages: list[Passage], settings: Settings) -> list[list[Passage]]:
     """A CPU pays for padding in full, so it takes a mixed batch in parts. The gradient is the same."""
     if settings.device != "cpu" or settings.group_by_length:
         return [passages]
-    parts = even_parts([*map(length, passages)], [len(passage.targets) for passage in passages])
+    parts = even_parts([*map(length, passages)], [*map(weight, passages)])
     return [[passages[at] for at in part] for part in parts]
 
 
 def train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
-    """Train, and leave the network at its epoch of best validation macro-F1; with no validation, the last."""
+    """Train, and leave the network calibrated, at its best epoch; with no validation, at the last."""
     network.to(settings.device)
     with torch.cuda.device(settings.device if settings.device != "cpu" else -1):
         return _train(network, examples, valid, settings)
@@ -124,13 +150,13 @@ def train(network: Network, examples: Examples, valid: Examples, settings: Setti
 
 def _train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
     # A transformer's own code may read values on the host, which a capture forbids.
-    is_captured = settings.device != "cpu" and settings.encoder == GLOVE
+    is_captured = settings.device != "cpu" and settings.encoder == GLOVE and not settings.tagger
     step = Step(network, settings, is_captured)
     take_step: Callable[..., None] = capture.Captured(step) if is_captured else step
     collate = Collator(examples.features, settings.device, has_few_shapes=is_captured)
     draw = random.Random(settings.seed)
     metrics: dict[str, Any] = {"epoch": settings.epochs}
-    best_weights, seconds = None, []
+    best_weights, best_check, seconds = None, None, []
 
     for epoch in range(1, settings.epochs + 1):
         started = time.monotonic()
@@ -139,23 +165,26 @@ def _train(network: Network, examples: Examples, valid: Examples, settings: Sett
         step.total_loss.zero_()
         for at, passages in enumerate(tqdm(batches, f"Epoch {epoch}", leave=False, disable=None)):
             step.scale_rates(rate_share(settings, epoch - 1 + (at + 0.5) / len(batches)))
-            take_step(*(labelled(part, examples, collate) for part in _parts(passages, settings)))
+            take_step(
+                *(labelled(part, examples, collate, settings.tagger) for part in _parts(passages, settings))
+            )
         if not step.total_loss.isfinite():
             raise InputError(f"Training diverged in epoch {epoch}. Lower --learning-rate.")
         seconds.append(time.monotonic() - started)
 
         line = f"Epoch {epoch}/{settings.epochs}: loss {step.total_loss.item() / len(batches):.3f}"
         if valid.features.passages:
-            scores = polarity_scores(
-                (valid.label(a.target), a.label) for a in network.classify(valid.features)
-            )
+            check = Check(network, valid)
+            scores = check.scores()
             line += f", validation accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
-            if best_weights is None or scores["macro_f1"] >= metrics["valid"]["macro_f1"]:
-                metrics = {"epoch": epoch, "valid": scores}
+            line += f", extraction F1 {scores['extraction_f1']:.3f}" if "extraction_f1" in scores else ""
+            if best_check is None or _merit(scores) >= _merit(metrics["valid"]):
+                metrics, best_check = {"epoch": epoch, "valid": scores}, check
                 best_weights = [parameter.detach().clone() for parameter in step.trained]
         log.info("%s (%.0f s)", line, time.monotonic() - started)
 
-    if best_weights:
+    if best_weights and best_check:
+        network.calibration = best_check.calibration()
         log.info("Keeping epoch %d.", metrics["epoch"])
         for parameter, weights in zip(step.trained, best_weights, strict=True):
             parameter.detach().copy_(weights)

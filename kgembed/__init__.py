@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kgembed.exchange import export, import_vectors
     from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet
     from kgembed.queries import neighbors, predict
+    from kgembed.thesaurus import Thesaurus
     from kgembed.training import train
     from kgembed.vectors import Vectors, load
     from kgembed.word_graph import WordGraph
@@ -27,6 +28,7 @@ else:
             "import_vectors": "exchange",
             "neighbors": "queries",
             "predict": "queries",
+            "Thesaurus": "thesaurus",
             "train": "training",
             "Vectors": "vectors",
             "WordGraph": "word_graph",
@@ -38,6 +40,7 @@ else:
 # The modules in this list are the plumbing that absa shares.
 __all__ = [
     "InputError",
+    "Thesaurus",
     "Vectors",
     "WordGraph",
     "WordTable",

@@ -1,17 +1,29 @@
 """Choosing where torch runs."""
 
+import ctypes
 import re
+import sys
 from importlib.metadata import version
 
 from kgembed.errors import InputError
+
+
+def _has_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 def choose_device(requested: str = "auto") -> str:
     """Resolve `auto` to CUDA where there is a GPU, and check a device that was named."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", requested):
         raise InputError(f"Unknown device {requested!r}. Choose from: auto, cpu, cuda, cuda:N.")
-    # A repeated command only looks its artifact up, and should not wait for torch to import.
-    if requested == "cpu" or (requested == "auto" and version("torch").endswith("+cpu")):
+    # A repeated command, or a prediction on the CPU, should not wait for torch to import.
+    if requested == "cpu" or (
+        requested == "auto" and (version("torch").endswith("+cpu") or not _has_driver())
+    ):
         return "cpu"
 
     import torch

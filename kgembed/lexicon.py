@@ -48,6 +48,11 @@ def possible_lemmas(word: str) -> list[str]:
     return [lemma for lemma, pos in _lemmas(word) if set(pos) & set(_ASSUMED_POS)]
 
 
+def singulars(word: str) -> list[str]:
+    """What a normalised word would be the plural of, if it were a regular noun."""
+    return [lemma for lemma, pos in _lemmas(word) if "n" in pos]
+
+
 def find_entry(word: str, entries: Mapping[str, str | None]) -> str | None:
     """The entry for the word itself, else for its lemma. `entries` gives each one's parts of speech."""
     word = normalise(word)

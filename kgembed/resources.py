@@ -31,6 +31,10 @@ def _find_corpus(name: str) -> Any:
     return None
 
 
+def has_corpus(name: str) -> bool:
+    return _find_corpus(name) is not None
+
+
 def read_corpus(name: str, files: Sequence[str], setup_command: str) -> dict[str, bytes]:
     """Some files of an installed NLTK corpus."""
     corpus = _find_corpus(name)
@@ -45,7 +49,7 @@ def read_corpus(name: str, files: Sequence[str], setup_command: str) -> dict[str
 
 def install(corpora: Sequence[str], pipelines: Sequence[str] = ()) -> None:
     """Fetch those that are missing: from conda-forge if micromamba is at hand, else from their makers."""
-    corpora = [name for name in corpora if _find_corpus(name) is None]
+    corpora = [name for name in corpora if not has_corpus(name)]
     pipelines = [name for name in pipelines if find_spec(name) is None]
     if corpora or pipelines:
         log.info("Fetching %s. This takes a few minutes.", ", ".join([*corpora, *pipelines]))

@@ -44,6 +44,13 @@ def root() -> Path:
     return Path(os.environ.get("ARTIFACTS_DIR") or "artifacts")
 
 
+def user_cache() -> Path:
+    """For what is fetched or built once for all projects."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("ABSA_CACHE_DIR") or user_cache_path("absa", appauthor=False))
+
+
 def readable(name: str) -> str:
     """The name as a part of a folder's."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80]

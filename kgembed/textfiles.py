@@ -2,9 +2,10 @@
 
 import csv
 import hashlib
+import io
 import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,19 +14,21 @@ from kgembed.store import Input, PathLike
 
 SEPARATORS = "\t,;|"
 HEAD_LINES = 50
+NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8)."
+UNDECODED = re.compile("[\0\udc80-\udcff]")  # in text that was read with "surrogateescape"
 _HEAD_CHARACTERS = 100_000
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=@]|\s*[+-](?![\d.]+\Z))")
 
 
 def decode(content: bytes, name: str, first_line: int = 1) -> str:
     """UTF-8 bytes as text, without a byte-order mark."""
-    fix = "Save it as UTF-8 text (in a spreadsheet: CSV UTF-8)."
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = first_line + content.count(b"\n", 0, error.start)
-        raise InputError(f"{name}:{line}: this is not UTF-8 text. {fix}") from error
+        raise InputError(f"{name}:{line}: {NOT_UTF8}") from error
     if "\0" in text:
-        raise InputError(f"{name}: this is not UTF-8 text: it has NUL bytes. {fix}")
+        raise InputError(f"{name}: {NOT_UTF8}")
     return text
 
 
@@ -70,22 +73,43 @@ def head_lines(text: str) -> list[str]:
     return split_lines(text[:_HEAD_CHARACTERS])[:HEAD_LINES]
 
 
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def find_columns(names: Sequence[str], spellings: Mapping[str, Collection[str]]) -> dict[str, int]:
+    """`spellings` lists each column's plain names, preferred first."""
+    plain = [*map(plain_name, names)]
+    return {
+        column: found[0]
+        for column, known in spellings.items()
+        if (found := [plain.index(spelling) for spelling in known if spelling in plain])
+    }
+
+
+def csv_rows(rows: Iterable[Iterable[object]]) -> bytes:
+    """For a spreadsheet. An apostrophe keeps a text that looks like a formula from being run."""
+    lines = io.StringIO()
+    csv.writer(lines).writerows(
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
+        for row in rows
+    )
+    return lines.getvalue().encode(errors="replace")
+
+
+def from_inert(cell: str) -> str:
+    """A cell as it was given to `csv_rows`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
 def find_header(
     text: str, spellings: Mapping[str, Collection[str]], required: Collection[str]
 ) -> Header | None:
-    """The first row, below any title, that names every required column.
-
-    `spellings` lists each column's names, preferred first, in lower case with only letters and digits.
-    """
+    """The first row, below any title, that names every required column."""
     for number, line in enumerate(head_lines(text), start=1):
         for separator in SEPARATORS:
             names = [name.strip() for name in next(csv.reader([line], delimiter=separator), [])]
-            plain = [re.sub(r"[\W_]", "", name.lower()) for name in names]
-            columns = {
-                column: found[0]
-                for column, known in spellings.items()
-                if (found := [plain.index(spelling) for spelling in known if spelling in plain])
-            }
+            columns = find_columns(names, spellings)
             if all(column in columns for column in required):
                 is_spaced = line.count(f"{separator} ") == len(names) - 1
                 return Header(number, separator, is_spaced, names, columns)

@@ -1,19 +1,21 @@
 #!/usr/bin/env bash
-# WordNet to vectors to a sentiment model, on Hu and Liu's product reviews. Finished steps are reused.
+# WordNet to vectors to a sentiment model to a report, on Hu and Liu's product reviews. Finished steps are reused.
 set -euo pipefail
 
 step() { printf '\n== %s\n' "$1" >&2; }
 
-step "1/4 WordNet, as DistMult vectors"
+step "1/5 WordNet, as DistMult vectors"
 kge=$(kgembed extract wordnet | kgembed train - --model distmult --preset quick)
 
-step "2/4 KGAN on the reviews, with those vectors frozen in its knowledge view"
-model=$(absa fit huliu-train --kge "$kge" --epochs 3)
+step "2/5 KGAN on the reviews, with those vectors frozen in its knowledge view"
+model=$(absa fit huliu-completed --kge "$kge" --views context,knowledge --layers 9 --epochs 2 --neutral-weight 0.4)
 
-step "3/4 Scores on held-out sentences"
+step "3/5 Scores on held-out sentences"
 absa evaluate "$model" huliu-test
 
-step "4/4 Predictions"
-absa predict "$model" "$(dirname "$0")/demo.jsonl"
+step "4/5 Predictions"
+absa predict "$model" "$(dirname "$0")/demo.txt"
 
-step "The model is $model"
+step "5/5 A report on the held-out sentences, without their labels"
+absa convert huliu-test | absa predict "$model" - --find |
+    absa report - --by product --out "${ARTIFACTS_DIR:-artifacts}/demo-report.html" --force

@@ -19,8 +19,11 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.fixture(scope="session", autouse=True)
 def offline():
+    connect = socket.socket.connect
+
     def refuse(self, address):
-        raise AssertionError(f"A test tried to connect to {address}")
+        assert address[0] == "127.0.0.1", f"A test tried to connect to {address}"
+        connect(self, address)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(socket.socket, "connect", refuse)
@@ -30,6 +33,8 @@ def offline():
 @pytest.fixture(autouse=True)
 def store_root(tmp_path, monkeypatch):
     monkeypatch.setenv("ARTIFACTS_DIR", str(tmp_path / "store"))
+    monkeypatch.setenv("ABSA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.delenv("ABSA_DATA_DIR", raising=False)
     return tmp_path / "store"
 
 

@@ -30,7 +30,8 @@ def test_absa_uses_only_kgembeds_exports():
     [
         ("kgembed.cli, absa.cli", "torch numpy pyarrow pandas nltk spacy transformers"),
         ("kgembed.training, absa.fitting", "torch pykeen nltk spacy transformers"),
-        ("kgembed.training.fast, absa.training", "nltk spacy duckdb msgspec pyoxigraph"),
+        ("kgembed, absa.bulk, absa.prediction, absa.server", "torch pandas nltk spacy transformers"),
+        ("kgembed.training.fast, absa.training", "nltk spacy duckdb msgspec onnxruntime pyoxigraph"),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_needed(modules, unwanted, shell):

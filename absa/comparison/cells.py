@@ -9,7 +9,7 @@ import msgspec
 
 from absa import hub
 from absa.comparison import plans
-from absa.corpus import Corpus, split
+from absa.corpus import Corpus, labelled_aspects, split
 from absa.data.records import LABELS
 from absa.jobs import Job, read_roles
 from absa.settings import GLOVE
@@ -89,10 +89,10 @@ def _run(cell: plans.Cell, folder: Path, device: str) -> Result:
             f"The encoder {cell.encoder} is not the one that this grid was planned with. Copy that one."
         )
     corpus = Corpus.load(_features_path(cell, folder))
-    network, outcome = fit_network(settings, pretrained, corpus, *split(corpus.examples, settings.seed))
+    network, outcome = fit_network(settings, pretrained, corpus, *split(corpus.items, settings.seed))
 
-    tests = [example for example in corpus.examples if example.role == "test"]
-    features, started = corpus.select(tests), time.monotonic()
+    tests = [example for example in labelled_aspects(corpus.items) if example.role == "test"]
+    features, started = corpus.select(tests).features, time.monotonic()
     answers = {(answer.target.review, answer.target.aspect): answer for answer in network.classify(features)}
     seconds = time.monotonic() - started
     predictions = [

@@ -14,7 +14,7 @@ import msgspec
 import kgembed
 from absa import overlap
 from absa.comparison.grids import Entry, Grid
-from absa.corpus import list_examples, split
+from absa.corpus import list_items, split
 from absa.data.datasets import NAMES, Dataset, open_dataset
 from absa.jobs import Job, read_roles
 from absa.settings import Settings
@@ -122,7 +122,10 @@ def make_plan(
             continue
         encoder = grid.folder / entry.options.encoder
         options = replace(
-            entry.options, device="cpu", encoder=str(encoder) if encoder.is_dir() else entry.options.encoder
+            entry.options,
+            device="cpu",
+            encoder=str(encoder) if encoder.is_dir() else entry.options.encoder,
+            tagger=bool(entry.options.tagger),  # only polarity is compared
         )
         job = Job.plan(options, datasets(entry), _vectors(entry, grid.folder, device))
         for control, own in [(None, job), *(_controls(job) if has_controls else ())]:
@@ -170,7 +173,7 @@ def _vectors(entry: Entry, folder: Path, device: str) -> Path | None:
 
 
 def _check_data(name: str, datasets: dict[str, list[Dataset]], seed: int) -> None:
-    examples = list_examples(read_roles(datasets))
+    examples = list_items(read_roles(datasets))
     split(examples, seed)
     seen = overlap.hashes(example.text for example in examples if example.role != "test")
     overlap.warn(

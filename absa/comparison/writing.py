@@ -1,12 +1,10 @@
 """A comparison's summary as tables for a terminal, CSV, LaTeX and a plot."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from absa.comparison.summary import METRICS, in_points
-from kgembed import store
+from kgembed import store, textfiles
 from kgembed.store import Json
 
 Cells = list[list[str]]
@@ -82,18 +80,10 @@ def _latex(table: Cells) -> str:
 
 def _csv(rows: Sequence[Json]) -> bytes:
     def cell(value: object) -> object:
-        if isinstance(value, list):
-            return " ".join(map(str, value))
-        # A spreadsheet would run these as formulas.
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
+        return " ".join(map(str, value)) if isinstance(value, list) else value
 
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list(dict.fromkeys(["data", "variant", *(name for row in rows for name in row)]))
-    )
-    writer.writeheader()
-    writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
-    return text.getvalue().encode()
+    names = list(dict.fromkeys(["data", "variant", *(name for row in rows for name in row)]))
+    return textfiles.csv_rows([names, *([cell(row.get(name)) for name in names] for row in rows)])
 
 
 def write_files(summary: Json, folder: Path) -> None:

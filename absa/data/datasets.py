@@ -3,10 +3,10 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from absa.data import huliu
+from absa.data import huliu, published
 from absa.data.formats import read_file
 from absa.data.records import CONFLICT, Review, require_labels
 from absa.data.splitting import hold_out
@@ -15,7 +15,8 @@ from kgembed import InputError, resources, store, textfiles
 log = logging.getLogger(__name__)
 
 DEFAULT = "huliu"
-NAMES = ("huliu", "huliu-train", "huliu-test")
+_HULIU = ("huliu", "huliu-train", "huliu-test", "huliu-completed")
+NAMES = (*_HULIU, *(name for name in published.FILES if not name.startswith("huliu")))
 HULIU_CORPORA = {
     "product_reviews_1": (
         "Apex_AD2600_Progressive_scan_DVD player",
@@ -36,7 +37,6 @@ HULIU_CORPORA = {
         "norton",
     ),
 }
-_HULIU_LICENCE = "Product reviews labelled by Minqing Hu, Xiaowen Ding and Bing Liu: CC BY 4.0"
 _HULIU_TEST_SHARE = 0.15
 
 
@@ -50,10 +50,26 @@ class Dataset:
     licences: Sequence[str] = ()
 
 
-def open_dataset(data: store.PathLike, role: str = "data") -> Dataset:
+def open_dataset(data: store.PathLike | Dataset, role: str = "data", exhaustive: bool = False) -> Dataset:
+    """With `exhaustive`, every record is taken to list all its aspects, and one that lists none has none."""
+    dataset = data if isinstance(data, Dataset) else _open(data, role)
+    if not exhaustive:
+        return dataset
+
+    def read() -> list[Review]:
+        return [
+            replace(review, aspects=review.aspects or (), extra={**review.extra, "exhaustive": True})
+            for review in dataset.read()
+        ]
+
+    inputs = [replace(item, role=f"exhaustive {item.role}") for item in dataset.inputs]
+    return replace(dataset, inputs=inputs, read=read)
+
+
+def _open(data: store.PathLike, role: str) -> Dataset:
     path = Path(data)
     if data in NAMES and not path.is_file():
-        return _huliu(str(data), role)
+        return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
         raise InputError(f"{data} is neither a file nor a data set. The data sets are: {', '.join(NAMES)}.")
     file = textfiles.TextFile.read(data)
@@ -63,14 +79,13 @@ def open_dataset(data: store.PathLike, role: str = "data") -> Dataset:
 
 
 def read_examples(datasets: Sequence[Dataset]) -> list[Review]:
-    """The reviews that have a labelled aspect in their text. What is left out is said."""
+    """The reviews whose aspects are given. What is left out is said."""
     examples = []
     for dataset in datasets:
         reviews = dataset.read()
         require_labels(reviews)
-        usable = [review for review in reviews if any(aspect.is_example for aspect in review.aspects or ())]
         name = dataset.inputs[0].name
-        if not usable:
+        if not any(aspect.is_example for review in reviews for aspect in review.aspects or ()):
             raise InputError(
                 f"{name} has no labelled aspects. Each needs a term from its text, and a polarity."
             )
@@ -83,23 +98,41 @@ def read_examples(datasets: Sequence[Dataset]) -> list[Review]:
         if left_out:
             counts = " and ".join(f"{count:,} {reason}" for reason, count in left_out.items())
             log.warning("%s: aspects left out: %s.", name, counts)
-        examples += usable
+        examples += [review for review in reviews if review.aspects is not None]
     return examples
 
 
+def _published(name: str, role: str) -> Dataset:
+    source = published.FILES[name]
+    file = source.read()
+    inputs = [store.Input(role, name, source.sha256)]
+    return Dataset(name.removesuffix("-train"), inputs, lambda: read_file(file), [source.licence])
+
+
+def _huliu_files(corpus: str) -> list[textfiles.TextFile]:
+    """`absa setup` installs NLTK's copy, which holds the same files as the published archive."""
+    names = [f"{product}.txt" for product in HULIU_CORPORA[corpus]]
+    if resources.has_corpus(corpus):
+        contents = resources.read_corpus(corpus, names, "absa setup")
+    else:
+        archive = huliu.unpack(published.FILES[f"huliu-{corpus}"].read())
+        contents = {Path(file.name).name: file.content for file in archive}
+    return [textfiles.TextFile(name, contents[name]) for name in names]
+
+
 def _huliu(name: str, role: str) -> Dataset:
-    files = [
-        textfiles.TextFile(file, content)
-        for corpus, products in HULIU_CORPORA.items()
-        for file, content in resources.read_corpus(
-            corpus, [f"{product}.txt" for product in products], "absa setup"
-        ).items()
-    ]
+    files = [file for corpus in HULIU_CORPORA for file in _huliu_files(corpus)]
 
     def read() -> list[Review]:
         reviews = [review for file in files for review in huliu.read(file)]
         train, test = hold_out(reviews, _HULIU_TEST_SHARE, seed="huliu")
-        return {"huliu": reviews, "huliu-train": train, "huliu-test": test}[name]
+        if name != "huliu-completed":
+            return {"huliu": reviews, "huliu-train": train, "huliu-test": test}[name]
+
+        from absa.data.completion import complete
+
+        return complete(train)
 
     content = store.hash_json([name, [file.as_input(role).sha256 for file in files]])
-    return Dataset(name, [store.Input(role, name, content)], read, [_HULIU_LICENCE])
+    licence = published.FILES["huliu-product_reviews_1"].licence
+    return Dataset(name, [store.Input(role, name, content)], read, [licence])

@@ -1,62 +1,114 @@
 """Telling a file's format from its content, whatever it is named."""
 
+import io
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import nullcontext
-from io import BytesIO
-from itertools import chain
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import IO, Any
 
-from absa.data import huliu, jsonl, semeval, table, three_line, tokenised
+from absa.data import columns, delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
+from absa.data.reading import Reading, lines
 from absa.data.records import Review
 from kgembed import InputError, store, textfiles
 
+_HEAD = 1 << 18  # bytes
 _JSON_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\{[ \t]*[^\s]")
-_XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*<")
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!|(?s:.*)<sentence\b|sentence)|(\xff\xfe|\xfe\xff)?[\s\0]*<\0")
+_HULIU_LINE = re.compile(r"(.*[\]}][ ,]*)##(?!#)|##[^#\s]")
+_ZIP, _PARQUET, _XLS = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+
+
+class _Rewound(io.RawIOBase):
+    """A stream from its start again, also where it is a pipe."""
+
+    def __init__(self, head: bytes, rest: Any) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._head.readinto(buffer) or self._rest.readinto1(buffer)
+
+
+def open_input(path: store.PathLike) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")
+
+
+def stream_file(path: store.PathLike, reading: Reading | None = None) -> Iterator[Review]:
+    """`-` is standard input."""
+    with open_input(path) as stream:
+        yield from read_stream(stream, "stdin" if path == "-" else str(path), reading or Reading())
 
 
 def read_file(file: textfiles.TextFile) -> list[Review]:
-    if _JSON_LINE.match(file.content):
-        return list(jsonl.read_lines(BytesIO(file.content), file.name))
-    if file.content.startswith(b"PK\x03\x04"):
-        return huliu.read_archive(file)
-    lines = [
-        line for line in textfiles.head_lines(file.content[:100_000].decode(errors="ignore")) if line.strip()
-    ]
-    if lines and three_line.MARKER in lines[0] and not lines[0].lstrip().startswith(("<?xml", "[{")):
-        return three_line.read(file)
-    if lines and "####" in lines[0] and tokenised.ASTE_LINE.match(lines[0]):
-        return tokenised.read_aste(file)
-    if lines and tokenised.PYABSA_LINE.fullmatch(lines[0]) and len(lines[0].split()) == 3:
-        return tokenised.read_pyabsa(file)
-    if _XML.match(file.content):
-        return semeval.read(file)
-    text = file.text()
-    if not text.strip():
-        return []
-    if re.match(r'\s*(\{|\[\s*["{\]])', text):
-        return jsonl.read_list(file)
-    if header := table.find_header(text):
-        return table.read(file, header)
-    if any(re.match(r"(.*[\]}][ ,]*)?##(?!#)", line) for line in lines):
-        return huliu.read(file)
-    if 2 * sum(any(map(tokenised.KGAN_MARK.fullmatch, line.split())) for line in lines) >= max(1, len(lines)):
-        return tokenised.read_kgan(file)
+    return list(read_stream(io.BytesIO(file.content), file.name, Reading()))
+
+
+def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
+    """JSON Lines, tables and plain text are read as they are needed, and the other formats whole."""
+    head = stream.readline(_HEAD)
+    if not _JSON_LINE.match(head):  # records may come slowly, and are not waited for
+        head += stream.read(_HEAD)
+    rewound = io.BufferedReader(_Rewound(head, stream))
+    if head.startswith((_ZIP, _XLS)) or (head.startswith(_PARQUET) and b"\0" in head):
+        return _read_binary(head, stream if stream.seekable() else io.BytesIO(rewound.read()), name, reading)
+    if _XML.match(head):
+        return iter(semeval.read(textfiles.TextFile(name, rewound.read())))
+    if b"\0" in head.lstrip(b"\r\n")[:16]:
+        raise InputError(f"{name}:1: {textfiles.NOT_UTF8}")
+    text = io.TextIOWrapper(rewound, "utf-8-sig", "surrogateescape", newline="")
+    if _JSON_LINE.match(head):
+        return jsonl.read_lines(lines(text, name), name, reading)
+
+    start = head.decode("utf-8-sig", "replace")
+    layout = delimited.named_layout(start, reading.text_column)
+    if re.match(r'\s*(\{|\[\s*["{\]])', start):
+        return jsonl.read_list(textfiles.TextFile(name, rewound.read()), reading)
+    if not layout and (read := _research_reader(start)):
+        return iter(read(textfiles.TextFile(name, rewound.read())))
+    if not start.strip() and (not start or not reading.takes_raw_text):
+        return iter(())
+    layout = layout or delimited.guessed_layout(start, name, reading.text_column)
+    return _read_sheet(delimited.read(lines(text, name), layout, name, reading), reading)
+
+
+def _read_binary(head: bytes, stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
+    is_archive = head.startswith(_ZIP) and not sheets.is_workbook(stream, name)
+    stream.seek(0)
+    if is_archive:
+        return iter(huliu.read_archive(textfiles.TextFile(name, stream.read())))
+    if head.startswith(_PARQUET):
+        return _read_sheet(sheets.read_parquet(stream, name, reading), reading)
+    return _read_sheet(sheets.read_workbook(stream, name, reading), reading)
+
+
+def _research_reader(start: str) -> Callable[[textfiles.TextFile], list[Review]] | None:
+    head = [line for line in textfiles.head_lines(start) if line.strip()]
+    if not head:
+        return None
+    if three_line.MARKER in head[0]:
+        return three_line.read
+    if "####" in head[0] and tokenised.ASTE_LINE.match(head[0]):
+        return tokenised.read_aste
+    if tokenised.PYABSA_LINE.fullmatch(head[0]) and len(head[0].split()) == 3:
+        return tokenised.read_pyabsa
+    if any(map(_HULIU_LINE.match, head)):
+        return huliu.read
+    marked = sum(any(map(tokenised.KGAN_MARK.fullmatch, line.split())) for line in head)
+    return tokenised.read_kgan if 2 * marked >= len(head) else None
+
+
+def _read_sheet(sheet: sheets.Sheet, reading: Reading) -> Iterator[Review]:
+    if reading.text_column is None and columns.labelled_columns(sheet.names):
+        return table.read_labelled(sheet, reading)
+    if reading.takes_raw_text or "aspects" in sheet.names:
+        return table.read_raw(sheet, reading)
     raise InputError(
-        f"{file.name}: the format is not one that absa reads. A CSV file needs a header row with the columns "
-        f"text, aspect and, for training, polarity; this file starts with {text.strip()[:60]!r}. "
-        "Also read: JSON Lines records, SemEval and MAMS XML, three-line $T$ files, Hu and Liu's reviews, "
-        "and the files of ARTS, KGAN, ASTE, DualGCN, PyABSA and SetFit."
+        f"{sheet.name}: it names no aspects. A table needs a header row with the columns text, aspect and, "
+        "for training, polarity. Also read: JSON Lines records, SemEval and MAMS XML, three-line $T$ files, "
+        "Hu and Liu's reviews, and the files of ARTS, KGAN, ASTE, DualGCN, PyABSA and SetFit. "
+        "Unlabelled reviews are for `absa predict`."
     )
-
-
-def stream_file(path: store.PathLike) -> Iterator[Review]:
-    """As `read_file`, but JSON Lines are read as they are needed. `-` is standard input."""
-    name = "stdin" if path == "-" else str(path)
-    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream:
-        first = stream.readline()
-        if _JSON_LINE.match(first):
-            yield from jsonl.read_lines(chain([first], stream), name)
-        else:
-            yield from read_file(textfiles.TextFile(name, first + stream.read()))

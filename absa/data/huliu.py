@@ -12,6 +12,7 @@ from kgembed import InputError, textfiles
 # The files also have "[+]" without a strength, and braces for brackets. "[2]" has no sign, so no polarity.
 TAG = re.compile(r"([^,\[\]{}]{1,80})(?:\[[a-z]+\])*[\[{]([+-])\d?[\]}]?")
 _LARGEST_ARCHIVE = 1 << 30
+_FIX = "Only xlsx files and Hu and Liu's archives are read as they are. Unpack others."
 
 
 def read(file: textfiles.TextFile) -> list[Review]:
@@ -31,22 +32,25 @@ def read(file: textfiles.TextFile) -> list[Review]:
     return reviews
 
 
-def read_archive(file: textfiles.TextFile) -> list[Review]:
+def unpack(file: textfiles.TextFile) -> list[textfiles.TextFile]:
     """One of the zip files in which NLTK publishes them."""
-    fix = "Only Hu and Liu's archives are read as they are: unpack others, and save a spreadsheet as CSV."
     try:
         with zipfile.ZipFile(BytesIO(file.content)) as archive:
             members = [
                 item for item in archive.infolist() if re.search(r"(?i)(?<!readme)\.txt$", item.filename)
             ]
             if sum(item.file_size for item in members) > _LARGEST_ARCHIVE:
-                raise InputError(f"{file.name}: it unpacks to over 1 GiB. {fix}")
-            files = [
-                textfiles.TextFile(f"{file.name}/{item.filename}", archive.read(item)) for item in members
+                raise InputError(f"{file.name}: it unpacks to over 1 GiB. {_FIX}")
+            return [
+                textfiles.TextFile(f"{file.name}/{item.filename}", archive.read(item))
+                for item in sorted(members, key=lambda item: item.filename)
             ]
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(f"{file.name}: this zip file cannot be read ({error}). {fix}") from error
-    reviews = [review for member in sorted(files, key=lambda member: member.name) for review in read(member)]
+        raise InputError(f"{file.name}: this zip file cannot be read ({error}). {_FIX}") from error
+
+
+def read_archive(file: textfiles.TextFile) -> list[Review]:
+    reviews = [review for member in unpack(file) for review in read(member)]
     if not reviews:
-        raise InputError(f"{file.name}: it is a zip file. {fix}")
+        raise InputError(f"{file.name}: it is a zip file. {_FIX}")
     return reviews

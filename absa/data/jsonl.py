@@ -3,38 +3,77 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from absa.data import arts, tokenised
+from absa.data import arts, columns, tokenised
+from absa.data.reading import Reading
 from absa.data.records import Record, Review, from_record, ordinal_start
 from kgembed import InputError, textfiles
 
 
-def _parse(text: str, name: str, first_line: int) -> object:
+def parse(text: str, name: str, first_line: int = 1, fix: str = "Write one record on each line.") -> object:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_constant=lambda _: None)  # NaN is how pandas spells a gap
     except json.JSONDecodeError as error:
         place = f"{name}:{first_line + error.lineno - 1}"
-        raise InputError(
-            f"{place}: this is not JSON ({error.msg}). Write one record on each line."
-        ) from error
+        raise InputError(f"{place}: this is not JSON ({error.msg}). {fix}") from error
     except (RecursionError, ValueError) as error:
         raise InputError(
             f"{name}:{first_line}: a value is too long or too deeply nested. Shorten it."
         ) from error
 
 
-def read_lines(lines: Iterable[bytes], name: str) -> Iterator[Review]:
+def read_lines(lines: Iterable[str], name: str, reading: Reading) -> Iterator[Review]:
+    convert = _Converter(name, reading)
     for number, line in enumerate(lines, start=1):
-        if text := textfiles.decode(line, name, number).strip():
-            yield from _reviews(_parse(text, name, number), f"{name}:{number}")
+        try:
+            if textfiles.UNDECODED.search(line):
+                raise InputError(f"{name}:{number}: {textfiles.NOT_UTF8}")
+            if not (text := line.lstrip("\ufeff").strip()):
+                continue
+            record = parse(text, name, number)
+        except InputError as error:
+            reading.fault(error)
+        else:
+            yield from convert(record, f"{name}:{number}")
 
 
-def read_list(file: textfiles.TextFile) -> list[Review]:
+def read_list(file: textfiles.TextFile, reading: Reading) -> Iterator[Review]:
     """The same records in one JSON list, or one record spread over several lines."""
-    records = _parse(file.text(), file.name, 1)
+    records, convert = parse(file.text(), file.name, 1), _Converter(file.name, reading)
     if not isinstance(records, list):
-        return _reviews(records, file.name)
-    numbered = enumerate(records, start=1)
-    return [review for number, item in numbered for review in _reviews(item, f"{file.name}, record {number}")]
+        yield from convert(records, file.name)
+        return
+    for number, record in enumerate(records, start=1):
+        yield from convert(record, f"{file.name}, record {number}")
+
+
+class _Converter:
+    """The first object shows which field holds the text."""
+
+    def __init__(self, name: str, reading: Reading) -> None:
+        self._name, self._reading = name, reading
+        self._field = None if reading.takes_raw_text else "text"
+
+    def __call__(self, record: object, place: str) -> list[Review]:
+        if isinstance(record, dict) and self._field != "text":
+            self._field = field = self._field or self._choose(record)
+            if field != "text":
+                record = {("other_text" if name == "text" else name): value for name, value in record.items()}
+                record["text"] = record.pop(field, None)
+        try:
+            return _reviews(record, place)
+        except InputError as error:
+            self._reading.fault(error)
+            return []
+
+    def _choose(self, record: Record) -> str:
+        asked = self._reading.text_column
+        if asked is None and ("text" in record or "token" in record or not _has_strings(record)):
+            return "text"
+        return list(record)[columns.choose_text(list(record), [list(record.values())], asked, self._name)]
+
+
+def _has_strings(record: Record) -> bool:
+    return any(isinstance(value, str) for value in record.values())
 
 
 def _reviews(record: object, place: str) -> list[Review]:
@@ -53,6 +92,6 @@ def _reviews(record: object, place: str) -> list[Review]:
     return [from_record(record, place)]
 
 
-def encode(record: Record) -> bytes:
+def encode(record: Record | list[Record]) -> bytes:
     # A lone surrogate, as from a cut-off emoji, goes out as the JSON escape that it came in as.
     return json.dumps(record, ensure_ascii=False).encode("utf-8", "backslashreplace") + b"\n"

@@ -58,6 +58,11 @@ class Review:
     place: str = field(default="", compare=False)  # file and line, for messages
 
     @property
+    def is_exhaustive(self) -> bool:
+        """Whether its other words are known not to be aspects."""
+        return self.aspects is not None and str(self.extra.get("exhaustive")).lower() not in ("false", "0")
+
+    @property
     def variant_of(self) -> str | None:
         source = self.extra.get(VARIANT_OF)
         return None if source is None else json.dumps(source).strip('"')
@@ -108,9 +113,12 @@ def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str,
                     f"{aspect.place or place}: the text from {start} to {end} is {text[start:end][:60]!r}, "
                     f"not {aspect.term!r}. Count characters from 0, end excluded, or leave the offsets out."
                 )
-            aspect = replace(aspect, start=start, end=end)
-        label = (aspect.polarity or "").strip()
-        checked.append(replace(aspect, polarity=_SPELLINGS.get(label.lower(), label or None)))
+            if aspect.span is None:
+                aspect = replace(aspect, start=start, end=end)
+        if aspect.polarity not in LABELS:
+            label = (aspect.polarity or "").strip()
+            aspect = replace(aspect, polarity=_SPELLINGS.get(label.lower(), label or None))
+        checked.append(aspect)
     return Review(text, tuple(checked), extra, place)
 
 
@@ -150,6 +158,8 @@ def _aspect_from_record(item: object, place: str) -> Aspect:
 
 
 def parse_offset(value: object, place: str) -> int | None:
+    if type(value) is int and value >= 0:
+        return value
     if value is None or value == "":
         return None
     if not OFFSET.fullmatch(str(value)):

@@ -1,15 +1,18 @@
 """Passages to padded tensors. S counts passages, A aspects, W words, N aspect words and T tokens."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from absa.features.passages import Features, Pairs, Passage, Tokens
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _ROUND_ASPECTS, _ROUND_WORDS = 8, 16
 
@@ -40,15 +43,19 @@ class Collator:
     """With `has_few_shapes`, every size is rounded up, so that a few CUDA graphs serve all batches.
 
     The last aspect is then repeated as padding, and each aspect gets a sentence row of its own.
+    Without a `device`, the batches hold NumPy arrays, and torch is not imported.
     """
 
-    def __init__(self, features: Features, device: str, has_few_shapes: bool = False) -> None:
+    def __init__(self, features: Features, device: str | None, has_few_shapes: bool = False) -> None:
         self._device = device
         self._has_few_shapes = has_few_shapes
         self._glove = None if features.glove is None else self._tensor(features.glove)
         self._knowledge = None if features.knowledge is None else self._tensor(features.knowledge)
 
-    def __call__(self, passages: Sequence[Passage]) -> Batch:
+    def sentences(self, passages: Sequence[Passage]) -> TokenBatch:
+        return self._tokens([passage.tokens for passage in passages])
+
+    def __call__(self, passages: Sequence[Passage], sentences: TokenBatch | None = None) -> Batch:
         """One batch. Its aspects are the passages' targets, in order."""
         if self._has_few_shapes:
             passages = [
@@ -59,7 +66,7 @@ class Collator:
         positions = [range(target.first_word, target.last_word + 1) for target in targets]
         own_tokens = [target.tokens for target in targets if target.tokens]
         subgraphs = [passage.subgraph for passage in passages if passage.subgraph]
-        sentences = self._tokens([passage.tokens for passage in passages])
+        sentences = sentences or self.sentences(passages)
         nodes = self._tokens([subgraph.tokens for subgraph in subgraphs]) if subgraphs else None
         arcs = [passage.arcs for passage in passages if passage.arcs is not None]
         relations = [passage.relations for passage in passages if passage.relations]
@@ -84,12 +91,16 @@ class Collator:
             subgraph_edges=self._edges([subgraph.arcs for subgraph in subgraphs], nodes) if nodes else None,
         )
 
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
+    def _tensor(self, array: NDArray[Any]) -> Any:
+        if self._device is None:
+            return array
+        import torch
+
         return torch.from_numpy(array).to(self._device, non_blocking=True)
 
     def _is_filled(self, rows: Sequence[Sequence[Any]]) -> NDArray[np.bool_]:
-        lengths = np.array([len(row) for row in rows])
-        longest = lengths.max()
+        lengths = np.array([len(row) for row in rows], np.int64)
+        longest = lengths.max(initial=0)
         return (
             np.arange(longest + (-longest % _ROUND_WORDS if self._has_few_shapes else 0)) < lengths[:, None]
         )
@@ -116,7 +127,7 @@ class Collator:
         )
 
     def _edges(self, arcs: Sequence[Pairs], nodes: TokenBatch) -> Tensor:
-        edges = np.tile(np.eye(nodes.is_word.size(1), dtype=bool), (len(arcs), 1, 1))
+        edges = np.tile(np.eye(nodes.is_word.shape[1], dtype=bool), (len(arcs), 1, 1))
         places = [(row, *arc) for row, own in enumerate(arcs) for arc in own]
         rows, starts, ends = np.array(places, np.int64).reshape(-1, 3).T
         edges[rows, starts, ends] = edges[rows, ends, starts] = True

@@ -22,8 +22,29 @@ class Featuriser:
 
     def __call__(self, reviews: Sequence[Review], is_wanted: Callable[[Aspect], bool]) -> Features:
         """The passages that hold the wanted aspects."""
+        return self._featurise(reviews, is_wanted, lambda _: False, self.settings.by_sentence)
+
+    def for_training(self, reviews: Sequence[Review]) -> Features:
+        """A tagger also learns from conflicts, and from all the text of an exhaustive record."""
+        if not self.settings.tagger:
+            return self(reviews, lambda aspect: aspect.is_example)
+        return self._featurise(
+            reviews, lambda _: True, lambda review: review.is_exhaustive, self.settings.by_sentence
+        )
+
+    def for_search(self, reviews: Sequence[Review]) -> Features:
+        """Each sentence of the reviews whose aspects are not given."""
+        return self._featurise(reviews, lambda _: False, lambda review: review.aspects is None, True)
+
+    def _featurise(
+        self,
+        reviews: Sequence[Review],
+        is_wanted: Callable[[Aspect], bool],
+        is_searched: Callable[[Review], bool],
+        by_sentence: bool,
+    ) -> Features:
         tokeniser = self.pieces or Glove()
-        excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits)
+        excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits, is_searched, by_sentence)
         parses: Sequence[pipelines.Parse | None] = [None] * len(excerpts)
         if excerpts and self.settings.parses:
             parses = list(pipelines.parse([excerpt.words for excerpt in excerpts]))
@@ -65,6 +86,8 @@ class Featuriser:
         passage = Passage(excerpt.words, tokeniser(excerpt.text, excerpt.spans), excerpt.targets)
         if self.settings.aspect_pass or self.settings.knowledge == "aspect vectors":
             passage.targets = [*map(complete, excerpt.targets)]
+        if excerpt.origins:
+            passage.origins, passage.starts = excerpt.origins, excerpt.spans[:, 0].tolist()
         if parse:
             passage.arcs = parse.arcs
         if self.settings.knowledge == "vectors":

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -15,6 +16,11 @@ def length(passage: Passage) -> int:
     return len((passage.subgraph or passage).tokens.ids)
 
 
+def weight(passage: Passage) -> int:
+    """Its share of a batch, in aspects. One without any still has to be encoded."""
+    return len(passage.targets) or 1
+
+
 def _pack(passages: Sequence[Passage], aspects: int) -> list[list[Passage]]:
     """Runs of passages, each closed as soon as it has this many aspects."""
     batches: list[list[Passage]] = []
@@ -24,12 +30,21 @@ def _pack(passages: Sequence[Passage], aspects: int) -> list[list[Passage]]:
             batches.append([])
             count = 0
         batches[-1].append(passage)
-        count += len(passage.targets)
+        count += weight(passage)
     return batches
 
 
 def by_length(passages: Sequence[Passage], aspects: int) -> list[list[Passage]]:
     return _pack(sorted(passages, key=length), aspects)
+
+
+def of_one_length(passages: Sequence[Passage], tokens: int) -> list[list[Passage]]:
+    """Batches of about this many tokens that need no padding, the longest passages first."""
+    batches = []
+    for size, group in groupby(sorted(passages, key=length, reverse=True), key=length):
+        same, count = list(group), max(1, tokens // size)
+        batches += [same[at : at + count] for at in range(0, len(same), count)]
+    return batches
 
 
 def shuffled(

@@ -38,6 +38,11 @@ class Target:
     name: str | None = None  # what AR-KGAN looks up
     knowledge_row: int | None = None  # and finds
 
+    @classmethod
+    def found(cls, first_word: int, last_word: int) -> "Target":
+        """One that the tagger found, and that no review lists."""
+        return cls(-1, -1, first_word, last_word)
+
 
 @dataclass(frozen=True)
 class Subgraph:
@@ -59,6 +64,9 @@ class Passage:
     relations: list[int] | None = None  # of each word to the one target
     knowledge_rows: list[int] | None = None  # in `Features.knowledge`
     subgraph: Subgraph | None = None
+    # For the tagger: each review that is searched and has this passage, and the character where it starts
+    origins: Pairs = field(default_factory=list)
+    starts: list[int] | None = None  # of its words, from there
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The two installed spaCy pipelines that models name and do not copy: the parser and GloVe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, util
@@ -60,11 +60,21 @@ def _parser() -> Any:
     return spacy.load(_folder(PARSER), exclude=["tagger", "senter", "attribute_ruler", "lemmatizer", "ner"])
 
 
-def parse(sentences: Sequence[Sequence[str]]) -> Iterator[Parse]:
+def analyse(sentences: Iterable[Sequence[str]]) -> Iterator[Any]:
+    """spaCy's documents, with parts of speech and lemmas. For preparing data, never for prediction."""
+    import spacy
+
+    return _documents(spacy.load(_folder(PARSER), exclude=["senter", "ner"]), sentences)
+
+
+def _documents(pipeline: Any, sentences: Iterable[Sequence[str]]) -> Iterator[Any]:
     """The words are never split again."""
     from spacy.tokens import Doc
 
-    parser = _parser()
-    for doc in parser.pipe((Doc(parser.vocab, words=list(words)) for words in sentences), batch_size=128):
+    return pipeline.pipe((Doc(pipeline.vocab, words=list(words)) for words in sentences), batch_size=128)
+
+
+def parse(sentences: Sequence[Sequence[str]]) -> Iterator[Parse]:
+    for doc in _documents(_parser(), sentences):
         dependents = [token for token in doc if token.head.i != token.i]
         yield Parse([(token.i, token.head.i) for token in dependents], [token.dep_ for token in dependents])

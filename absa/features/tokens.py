@@ -24,7 +24,7 @@ class Pieces:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
 
     def fits(self, text: str) -> bool:
-        return len(self.tokenizer.encode(text)) < self._most
+        return 2 * len(text.encode()) < self._most or len(self.tokenizer.encode(text)) < self._most
 
     def shorten(self, text: str, most: int) -> str:
         """The start of the text that has no more pieces than this, the special ones included."""

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+
+from absa.features.sentences import sentence_starts
 
 Spans = NDArray[np.int64]  # [N, 2]
 
@@ -14,6 +17,7 @@ _WORD = re.compile(
       | \d{1,12}(?:[.,:]\d{1,12}){1,4} | (?:[^\W_][\u0300-\u036f]{0,4}){1,40} | \.{2,9} | \S""",
     re.VERBOSE | re.IGNORECASE,
 )
+_CLAUSE_END = re.compile(r"[,;:]\s|\.\.\.")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,19 +43,25 @@ def overlapping(units: Spans, spans: Spans) -> Spans:
 
 
 def cut_passages(
-    text: str, words: Spans, aspects: Spans, fits: Callable[[int, int], bool]
+    text: str,
+    words: Spans,
+    aspects: Spans,
+    fits: Callable[[int, int], bool],
+    by_sentence: bool,
+    keeps_all: bool,
 ) -> Iterator[tuple[int, int]]:
-    """Ranges of words, end excluded, that fit and that hold the start of an aspect.
+    """Ranges of words, end excluded, that fit and, unless it `keeps_all`, hold the start of an aspect.
 
-    A text that fits stays whole. Else it is halved, again and again: at a sentence's end if there
-    is one, and outside the aspects (first and last word, [A, 2]) if that can be done.
+    A text or sentence that fits stays whole. Else it is halved, again and again: at a sentence's end if
+    there is one, and outside the aspects (first and last word, [A, 2]) if that can be done.
     """
     starts = np.sort(aspects[:, 0])
-    pending = [(0, len(words))]
-    costs = None
+    costs = _cut_costs(text, words, aspects) if by_sentence else None
+    cuts = [0] if costs is None else np.flatnonzero(costs == 0).tolist()
+    pending = list(pairwise([*cuts, len(words)]))[::-1]
     while pending:
         first, end = pending.pop()
-        if np.searchsorted(starts, first) == np.searchsorted(starts, end):
+        if not keeps_all and np.searchsorted(starts, first) == np.searchsorted(starts, end):
             continue
         if end - first == 1 or fits(first, end):
             yield first, end
@@ -67,14 +77,12 @@ def cut_passages(
 
 def _cut_costs(text: str, words: Spans, aspects: Spans) -> NDArray[np.float64]:
     """The harm of cutting before each word: none after a sentence, more near an aspect, most inside one."""
-    costs = np.ones(len(words))
+    costs = np.ones(len(words) + 1)
+    costs[np.searchsorted(words[:, 0], [match.end() for match in _CLAUSE_END.finditer(text)])] = 0.75
     for first, last in aspects:
         near = slice(max(0, first - 8), last + 9)
         costs[near] = np.maximum(costs[near], 2)
-    gaps = zip(words[:-1, 1].tolist(), words[1:, 0].tolist(), strict=True)
-    costs[1:][
-        [end < start and (text[end - 1] in ".!?" or "\n" in text[end:start]) for end, start in gaps]
-    ] = 0
+    costs[np.searchsorted(words[:, 0], [0, *sentence_starts(text)])] = 0
     for first, last in aspects:
         costs[first + 1 : last + 1] = 3
-    return costs
+    return costs[:-1]

@@ -133,12 +133,13 @@ def load_tokenizer(folder: Path) -> tuple[Tokenizer, dict[str, Any]]:
         return tokenizer, AutoConfig.from_pretrained(folder, **offline).to_dict()
 
 
-def load_encoder(folder: Path) -> TransformerEncoder:
+def load_encoder(folder: Path, layers: int | None = None) -> TransformerEncoder:
     from transformers import AutoModel
 
+    depth = {"num_hidden_layers": layers} if layers else {}
     with _loading(folder) as offline:
         transformer, report = AutoModel.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **offline
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **depth, **offline
         )
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
         raise InputError(

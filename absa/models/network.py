@@ -1,34 +1,27 @@
-"""An encoder, run once a passage, under the head that classifies its aspects."""
+"""An encoder, run once a passage, under the heads that find and classify its aspects."""
 
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from absa.features.batches import Batch, Collator
+from absa.engine import Engine, Result, Work
+from absa.features.batches import Batch, Collator, TokenBatch
 from absa.features.grouping import by_length
-from absa.features.passages import Features, Passage, Target
+from absa.features.passages import Features, Matrix
 from absa.models.encoders import Encoded, Encoder, TransformerEncoder, encode_evenly
 from absa.models.kagrmn import Kagrmn
 from absa.models.kgan import Kgan
 from absa.models.layers import Verdict
 from absa.models.plain import Plain
+from absa.models.tagger import Tagger
 from absa.settings import Settings
 
 _ASPECTS_AT_A_TIME = 64
 
 
-class Answer(NamedTuple):
-    passage: Passage
-    target: Target
-    label: int
-    confidence: float
-    attention: dict[str, Tensor]  # for each view, padded; empty unless it was asked for
-
-
-class Network(nn.Module):
+class Network(nn.Module, Engine):
     def __init__(self, settings: Settings, encoder: Encoder, knowledge_width: int) -> None:
         super().__init__()
         self.encoder = encoder
@@ -44,26 +37,36 @@ class Network(nn.Module):
             self.polarity = Kgan(settings, encoder.width, knowledge_width)
         else:
             self.polarity = Plain(settings, encoder.width)
+        self.tagger = Tagger(settings, encoder.width) if settings.tagger else None
 
-    def forward(self, batch: Batch) -> Verdict:
-        sentences = self.encoder(batch.sentences)  # [S, T, D]: any further head reads these same states
+    def encode(self, sentences: TokenBatch) -> tuple[Tensor, Tensor | None]:
+        """The tokens' states [S, T, D], and the tags' logits [S, W, 3]."""
+        states = self.encoder(sentences)
+        return states, self.tagger(states, sentences) if self.tagger else None
+
+    def forward(self, batch: Batch, states: Tensor | None = None) -> Verdict:
+        """`states` are those of `encode`, where they are at hand."""
+        states = self.encoder(batch.sentences) if states is None else states
         encoded = Encoded(
-            sentences,
+            states,
             encode_evenly(self.description_encoder or self.encoder, batch.aspects) if batch.aspects else None,
             self.encoder(batch.subgraphs) if batch.subgraphs else None,
-            self.pooler(sentences[:, 0]).tanh() if self.pooler else None,
+            self.pooler(states[:, 0]).tanh() if self.pooler else None,
         )
         return self.polarity(batch, encoded)
 
-    @torch.inference_mode()
-    def classify(self, features: Features, with_attention: bool = False) -> Iterator[Answer]:
-        """Each target's likeliest label and that label's probability, short passages first."""
+    def in_batches(self, features: Features, work: Work[Result]) -> Iterator[Result]:
         self.eval()
         collate = Collator(features, str(next(self.parameters()).device))
-        for group in by_length(features.passages, _ASPECTS_AT_A_TIME):
-            verdict = self(collate(group))
-            confidences, labels = (part.tolist() for part in verdict.logits.softmax(dim=-1).max(dim=-1))
-            views = verdict.attention if with_attention else {}
-            for at, (passage, target) in enumerate((p, target) for p in group for target in p.targets):
-                attention = {name: weights[at] for name, weights in views.items()}
-                yield Answer(passage, target, labels[at], confidences[at], attention)
+        for passages in by_length(features.passages, _ASPECTS_AT_A_TIME):
+            yield work(collate, passages)
+
+    @torch.inference_mode()
+    def read(self, sentences: TokenBatch) -> tuple[Tensor, Matrix | None]:
+        states, tags = self.encode(sentences)
+        return states, None if tags is None else tags.numpy(force=True)
+
+    @torch.inference_mode()
+    def judge(self, batch: Batch, states: Tensor) -> tuple[Matrix, dict[str, Matrix]]:
+        logits, attention, _ = self(batch, states)
+        return logits.numpy(force=True), {name: row.numpy(force=True) for name, row in attention.items()}

@@ -1,6 +1,9 @@
 import json
+import os
 import random
+import shutil
 import string
+from contextlib import contextmanager
 
 import pytest
 import torch
@@ -41,6 +44,14 @@ def make_records(count, seed):
             clauses.append(f"the {part} is {draw.choice(OPINIONS[polarity])}")
             aspects.append({"term": part, "start": start, "end": start + len(part), "polarity": polarity})
         yield {"id": number, "text": " but ".join(clauses) + ".", "aspects": aspects}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_export_unless_asked():
+    """An export takes ten times as long as the training of these tiny models."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(absa.fit.__kwdefaults__, "onnx", False)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -91,6 +102,57 @@ def trained(labelled, tiny_bert, word_kge, tmp_path_factory):
     return absa.fit(
         labelled[0], kge=word_kge, encoder=tiny_bert, epochs=30, batch_size=16, learning_rate=2e-3, out=out
     )
+
+
+@pytest.fixture(scope="session")
+def exported(tiny_bert, word_kge, tmp_path_factory):
+    """The path of a model like the starter: no syntax view, and an int8 export. It knows filler too."""
+    folder = tmp_path_factory.mktemp("exported")
+    records = [*make_records(150, "exported")]
+    fillers = ["Wow.", "It came on Monday.", "null", "x"]
+    records += [{"text": f"{filler}{'!' * count}", "aspects": []} for filler in fillers for count in range(3)]
+    starts = ["The", "The old", "The new", "Order 7: the", "Order 12: the", "it came on monday " * 2 + "The"]
+    records += [
+        {"text": f"{start} {part} is {word}.", "aspects": [{"term": part, "polarity": polarity}]}
+        for start, part in zip(starts * 2, PARTS + PARTS[::-1], strict=True)
+        for polarity, words in OPINIONS.items()
+        for word in words
+    ]
+    (folder / "data.json").write_text(json.dumps(records))
+    options = {"views": "c+k", "by_sentence": True, "epochs": 30, "batch_size": 16, "learning_rate": 2e-3}
+    return absa.fit(
+        folder / "data.json", kge=word_kge, encoder=tiny_bert, onnx=True, out=folder / "model", **options
+    )
+
+
+@pytest.fixture(scope="session")
+def fast_model(exported):
+    return absa.load(exported, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def browser_page():
+    """Opens a page in Chromium, and fails the test at a script error or a refused resource."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+        @contextmanager
+        def opened(url):
+            page, faults = browser.new_page(), []
+            page.on("pageerror", faults.append)
+            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+            page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+            page.goto(url)
+            yield page
+            page.close()
+            assert not faults
+
+        yield opened
 
 
 @pytest.fixture(scope="session")

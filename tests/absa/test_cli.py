@@ -6,10 +6,16 @@ import pytest
 def test_the_four_stage_pipe(word_graph, labelled, tiny_bert, shell):
     result = shell(
         f"kgembed extract triples {word_graph} | kgembed train - --model distmult --dim 8"
-        f" | absa fit {labelled[0]} --kge - --encoder {tiny_bert} --epochs 1 | absa evaluate - {labelled[1]} --json"
+        f" | absa fit {labelled[0]} --kge - --encoder {tiny_bert} --epochs 1 --no-onnx | absa evaluate - {labelled[1]} --json"
     )
     assert result.returncode == 0, result.stderr
-    assert set(json.loads(result.stdout)) == {"accuracy", "macro_f1", "aspects"}
+    assert set(json.loads(result.stdout)) == {
+        "accuracy",
+        "macro_f1",
+        "aspects",
+        "extraction_f1",
+        "end_to_end_f1",
+    }
     assert "The graph covers 11 of 16 words (69%)" in result.stderr
 
 
@@ -44,7 +50,7 @@ def test_a_closed_pipe_ends_quietly(write, shell):
         ("absa evaluate {kge} test.xml", "is a kge artifact, not a model"),
         ("absa predict {model} nowhere.jsonl", "nowhere.jsonl: No such file"),
         ("absa convert .", "Is a directory"),
-        ("echo 'a,b' | absa convert -", "stdin: the format is not one that absa reads"),
+        ("echo 'a,b' | absa convert -", "stdin: it names no aspects"),
     ],
 )
 def test_bad_input_ends_in_one_message(line, message, trained, word_kge, shell):

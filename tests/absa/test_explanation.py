@@ -63,9 +63,16 @@ def test_a_file_of_records_is_explained_with_its_gold_labels(trained, labelled):
     ]
 
 
-@pytest.mark.parametrize(
-    ("aspects", "message"), [([], "names no aspect"), (["zipper"], "'zipper' is not in the text")]
-)
-def test_a_text_without_its_aspect_is_refused(aspects, message, trained):
-    with pytest.raises(absa.InputError, match=message):
-        absa.explain(trained, "the fan", aspects)
+def test_an_aspect_that_the_text_lacks_is_refused(trained):
+    with pytest.raises(absa.InputError, match="'zipper' is not in the text"):
+        absa.explain(trained, "the fan", ["zipper"])
+
+
+def test_aspects_that_are_not_named_are_found_and_explained(exported):
+    (aspect,) = absa.explain(exported, "The fan is awful.")["aspects"]
+    assert (aspect["term"], aspect["polarity"], list(aspect["attention"])) == (
+        "fan",
+        "negative",
+        ["context", "knowledge"],
+    )
+    assert "gold" not in aspect

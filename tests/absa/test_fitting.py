@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import absa
 import kgembed
-from absa import InputError
+from absa import InputError, model_files
 from absa.features import pipelines
 from absa.features.featuriser import Featuriser
 from absa.metrics import polarity_scores
@@ -16,10 +16,22 @@ from absa.settings import ABLATIONS, FUSIONS, VARIANTS
 from kgembed import store
 
 
+def answers_before_saving(records, monkeypatch):
+    answers, save = [], model_files.save
+
+    def save_and_ask(featuriser, network, folder):
+        save(featuriser, network, folder)
+        answers.extend(absa.Model(featuriser, network).predict(records))
+
+    monkeypatch.setattr(model_files, "save", save_and_ask)
+    return answers
+
+
 def test_the_default_model_learns(trained, labelled):
     scores = absa.evaluate(trained, labelled[1])
     assert scores["aspects"] == 80
     assert scores["accuracy"] > 0.9  # without telling the clauses apart, about 0.67
+    assert scores["extraction_f1"] > 0.95 and scores["end_to_end_f1"] > 0.85
 
 
 def test_the_knowledge_table_is_bit_identical_after_training(model, word_kge):
@@ -70,13 +82,7 @@ def test_a_moved_model_predicts_the_same_by_itself(
         {"text": "The crowd saw a zipper and a fan.", "aspects": ["crowd", "zipper", "fan"]}
     ]  # words never trained on
 
-    before_saving = []
-    save = absa.Model.save
-    monkeypatch.setattr(
-        absa.Model,
-        "save",
-        lambda self, folder: (save(self, folder), before_saving.extend(self.predict(records))),
-    )
+    before_saving = answers_before_saving(records, monkeypatch)
     path = absa.fit(data, kge=kge, encoder=encoder, epochs=1, device=device, **options)
     moved = shutil.move(path, tmp_path / "moved")
     shutil.rmtree(sources)
@@ -102,7 +108,13 @@ def test_the_best_validation_epoch_is_kept_and_its_sentences_are_not_trained_on(
     valid = write("valid.json", json.dumps(wrong))
     with caplog.at_level("INFO", logger="absa"):
         path = absa.fit(
-            labelled[0], valid=valid, encoder=tiny_bert, views="context", epochs=6, learning_rate=2e-3
+            labelled[0],
+            valid=valid,
+            tagger=False,
+            encoder=tiny_bert,
+            views="context",
+            epochs=6,
+            learning_rate=2e-3,
         )
     scores = [float(score) for score in re.findall(r"macro-F1 (\S+)", caplog.text)]
     assert absa.evaluate(path, valid)["macro_f1"] == pytest.approx(max(scores), abs=1e-3)
@@ -134,6 +146,7 @@ def test_without_vectors_there_is_no_knowledge_view_and_a_repeat_is_reused(label
         ({"noise": 5}, "--noise must be from 0 to 1"),
         ({"noise": 0.1}, "this model has none"),
         ({"control": "shuffled"}, "needs a model that uses a graph"),
+        ({"tagger": True, "preset": "paper"}, "--tagger needs a model that reads a sentence once"),
         ({"epochs": 0}, "--epochs"),
         ({"valid": "nowhere.xml"}, "neither a file nor a data set"),
         ({"learning_rate": 1e9, "epochs": 4}, "diverged"),
@@ -230,8 +243,10 @@ def test_arts_counts_an_example_only_with_all_its_variants(trained, write):
 
 
 def test_features_are_made_once_for_runs_that_share_them(labelled, tiny_bert, word_kge, monkeypatch):
-    calls, featurise = [], Featuriser.__call__
-    monkeypatch.setattr(Featuriser, "__call__", lambda *arguments: calls.append(1) or featurise(*arguments))
+    calls, featurise = [], Featuriser.for_training
+    monkeypatch.setattr(
+        Featuriser, "for_training", lambda *arguments: calls.append(1) or featurise(*arguments)
+    )
     for options, count in [
         ({}, 1),
         ({"seed": 3, "fusion": "sum"}, 1),
@@ -258,12 +273,7 @@ def test_every_variant_trains_saves_loads_and_predicts(
     records = [
         {"text": "the fan is awful but the battery life is great.", "aspects": ["fan", "battery life"]}
     ]
-    before_saving, save = [], absa.Model.save
-    monkeypatch.setattr(
-        absa.Model,
-        "save",
-        lambda self, folder: (save(self, folder), before_saving.extend(self.predict(records))),
-    )
+    before_saving = answers_before_saving(records, monkeypatch)
     options = options | {"encoder": request.getfixturevalue(options.get("encoder", "tiny_bert"))}
     path = absa.fit(labelled[1], kge=described_kge, epochs=1, device=device, **options)
     assert absa.load(path, device="cpu").predict(records) == before_saving

@@ -45,7 +45,8 @@ def test_records_come_back_in_order_whatever_their_neighbours(model):
         )
 
 
-def test_a_record_without_aspects_is_refused_after_those_before_it(model):
+def test_without_a_tagger_a_bare_text_is_refused_after_those_before_it(assemble):
+    model = assemble(tagger=False)
     records = [{"text": "a lid", "aspects": ["lid"]}, {"text": "a fan"}]
     answers = model.stream(from_record(record, f"f:{line}") for line, record in enumerate(records, start=1))
     assert next(answers).text == "a lid"

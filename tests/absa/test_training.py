@@ -9,7 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from absa import training
 from absa.data.datasets import open_dataset
 from absa.features.batches import Collator
-from absa.training import Examples, Step, labelled, rate_share
+from absa.training import Step, labelled, rate_share
+from absa.validation import Examples
 
 
 @pytest.fixture
@@ -48,9 +49,11 @@ def test_a_batch_in_parts_or_with_padding_rows_gives_the_same_gradient(assemble,
 def test_voting_trains_each_view_on_its_own_loss(assemble, examples_for, monkeypatch):
     model = assemble(fusion="voting")
     examples = examples_for(model)
-    batch, labels = labelled(examples.features.passages, examples, Collator(examples.features, "cpu"))
+    part = batch, labels, _ = labelled(
+        examples.features.passages, examples, Collator(examples.features, "cpu")
+    )
     expected = sum(cross_entropy(vote, labels) for vote in model.network(batch).votes) / 3
-    torch.testing.assert_close(gradients(model, [(batch, labels)], monkeypatch)[0], expected)
+    torch.testing.assert_close(gradients(model, [part], monkeypatch)[0], expected)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,7 @@ def test_a_glove_step_reads_no_value_on_the_host_and_so_can_be_captured(options,
             calls.append(function)
             return function(*arguments, **options or {})
 
-    model, calls = assemble("glove", **options), []
+    model, calls = assemble("glove", tagger=False, **options), []
     examples = examples_for(model)
     batch = labelled(
         examples.features.passages, examples, Collator(examples.features, "cpu", has_few_shapes=True)
@@ -88,7 +91,7 @@ def test_mixed_precision_gives_nearly_the_same_loss(options, assemble, examples_
 
 
 def test_captured_steps_learn_as_the_cpu_does(assemble, examples_for, device):
-    model = assemble("glove", dropout=0.0, epochs=30, batch_size=6)
+    model = assemble("glove", dropout=0.0, epochs=30, batch_size=6, tagger=False)
     examples = examples_for(model)
     metrics = training.train(
         model.network, examples, examples, replace(model.featuriser.settings, device=device)

@@ -1,0 +1,87 @@
+"""A model's folder: written after training, and opened in torch or in ONNX Runtime."""
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tokenizers import Tokenizer
+
+import kgembed
+from absa.engine import Calibration, Engine
+from absa.features import pipelines
+from absa.features.featuriser import Featuriser
+from absa.features.tokens import Pieces
+from absa.settings import GLOVE, Settings
+from kgembed import store
+
+if TYPE_CHECKING:
+    from absa.models.network import Network
+
+log = logging.getLogger(__name__)
+
+_WEIGHTS, _ENCODER, _TOKENIZER = "model.safetensors", "encoder.json", "tokenizer.json"
+_CALIBRATION = "calibration.json"
+
+
+def save(featuriser: Featuriser, network: "Network", folder: Path) -> None:
+    from safetensors.torch import save_model
+
+    from absa.models.encoders import TransformerEncoder
+
+    save_model(network.cpu(), str(folder / _WEIGHTS))
+    (folder / _CALIBRATION).write_text(json.dumps(asdict(network.calibration)), encoding="utf-8")
+    if isinstance(network.encoder, TransformerEncoder) and featuriser.pieces:
+        (folder / _ENCODER).write_text(json.dumps(network.encoder.describe(), indent=2), encoding="utf-8")
+        (folder / _TOKENIZER).write_text(featuriser.pieces.tokenizer.to_str(), encoding="utf-8")
+    if featuriser.knowledge:
+        featuriser.knowledge.save(folder)
+
+
+def _json(artifact: store.Artifact, name: str) -> store.Json:
+    return json.loads(artifact.file(name).read_bytes())
+
+
+def open_featuriser(artifact: store.Artifact, settings: Settings) -> Featuriser:
+    for name in pipelines.needed_by(settings):
+        installed, trained_with = pipelines.version(name), artifact.manifest["versions"][name]
+        if installed != trained_with:
+            log.warning(
+                "%s was trained with %s %s, and %s is installed.",
+                artifact.path,
+                name,
+                trained_with,
+                installed,
+            )
+    pieces = None
+    if settings.encoder != GLOVE:
+        tokenizer = Tokenizer.from_buffer(artifact.file(_TOKENIZER).read_bytes())
+        pieces = Pieces(tokenizer, _json(artifact, _ENCODER))
+    return Featuriser(settings, pieces, kgembed.WordTable.load(artifact) if settings.knowledge else None)
+
+
+def open_network(artifact: store.Artifact, featuriser: Featuriser) -> "Network":
+    from safetensors.torch import load_model
+
+    from absa.models.encoders import GloveEncoder, TransformerEncoder
+    from absa.models.network import Network
+
+    encoder = (
+        TransformerEncoder.from_description(_json(artifact, _ENCODER))
+        if featuriser.pieces
+        else GloveEncoder()
+    )
+    network = Network(featuriser.settings, encoder, featuriser.knowledge_width)
+    load_model(network, artifact.file(_WEIGHTS))
+    network.calibration = Calibration(**_json(artifact, _CALIBRATION))
+    return network.eval()
+
+
+def open_export(artifact: store.Artifact) -> Engine | None:
+    from absa.runtime.sessions import ENCODER, POLARITY, Sessions
+
+    if ENCODER not in artifact.manifest["files"]:
+        return None
+    encoder, polarity = (artifact.file(name).read_bytes() for name in (ENCODER, POLARITY))
+    return Sessions(encoder, polarity, Calibration(**_json(artifact, _CALIBRATION)))

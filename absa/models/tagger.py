@@ -1,0 +1,31 @@
+"""The aspect tagger. It reads the states that the polarity head reads."""
+
+import torch
+from torch import Tensor, nn
+
+from absa.features.batches import TokenBatch
+from absa.models.encoders import word_states
+from absa.models.layers import BiLSTM
+from absa.settings import Settings
+from absa.tagging import TAGS
+
+_HIDDEN = 128
+_USUAL_SHARES = (0.9, 0.07, 0.03)  # of the tags; starting there spares the encoder a first, useless push
+
+
+class Tagger(nn.Module):
+    def __init__(self, settings: Settings, width: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(settings.dropout)
+        self.lstm = BiLSTM(width) if settings.bilstm else None
+        self.window = nn.Conv1d(2 * width if settings.bilstm else width, _HIDDEN, kernel_size=3, padding=1)
+        self.linear = nn.Linear(_HIDDEN, len(TAGS))
+        self.linear.bias.detach().copy_(torch.tensor(_USUAL_SHARES).log())
+
+    def forward(self, states: Tensor, sentences: TokenBatch) -> Tensor:
+        # [S, T, D] -> [S, W, 3]
+        words = self.dropout(word_states(states, sentences))
+        if self.lstm:
+            words = self.lstm(words, sentences.is_word)
+        words = words * sentences.is_word[..., None]
+        return self.linear(self.window(words.transpose(1, 2)).transpose(1, 2).relu())

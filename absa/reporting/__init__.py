@@ -1,0 +1,69 @@
+"""`absa report`: predictions to one page, and to a table."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from absa.data.formats import stream_file
+from absa.data.reading import Reading
+from absa.data.records import from_record
+from absa.reporting.mentions import collect
+from absa.reporting.months import ORDERS
+from absa.reporting.topics import choose_topics, read_overrides
+from kgembed import InputError, errors, store
+
+log = logging.getLogger(__name__)
+
+
+def report(
+    predictions: store.PathLike | Iterable[Mapping[str, Any]],
+    *,
+    out: store.PathLike,
+    by: str | Sequence[str] = (),
+    date: str | None = None,
+    date_order: str | None = None,
+    id_column: str | None = None,
+    terms: store.PathLike | None = None,
+    synonyms: bool = True,
+    kge: store.PathLike | None = None,
+    csv: store.PathLike | None = None,
+    title: str = "What customers praise and complain about",
+    force: bool = False,
+) -> Path:
+    """Write the page, or only the table if `out` ends in .csv, and return its path."""
+    # In a pipe the predictions take long and are not kept, so all that can be refused now is.
+    page = None if Path(out).suffix.lower() == ".csv" else Path(out)
+    table = Path(csv) if csv else None if page else Path(out)
+    targets = [path for path in (page, table) if path]
+    sources = [source for source in (predictions, terms) if isinstance(source, str | os.PathLike)]
+    if len({Path(path).resolve() for path in [*targets, *sources]}) < len(targets) + len(sources):
+        raise InputError("--out, --csv and the input must be different files.")
+    for path in targets:
+        store.require_replaceable(path, force)
+        path.parent.mkdir(parents=True, exist_ok=True)
+    order = date_order and errors.choose("date order", date_order, ORDERS)
+    overrides = read_overrides(terms) if terms else {}
+    if kge:
+        store.open_artifact(kge, "kge", "graph")
+
+    reading = Reading(skips_faults=True)
+    reviews = (
+        stream_file(predictions, reading)
+        if isinstance(predictions, str | os.PathLike)
+        else (from_record(record, f"record {at}") for at, record in enumerate(predictions, start=1))
+    )
+    mentions = collect(reviews, [by] if isinstance(by, str) else by, date, order, id_column)
+
+    from absa.reporting import rendering
+    from absa.reporting.tally import Tally
+
+    tally = Tally(mentions, choose_topics(mentions.term_counts(), overrides, synonyms, kge))
+    if page:
+        store.write_whole(page, rendering.page(tally, title))
+    if table:
+        store.write_whole(table, rendering.table(tally))
+    log.info("%s reviews, %s topics.", f"{len(mentions.texts):,}", f"{len(tally.topics):,}")
+    reading.conclude(len(mentions.texts))
+    return Path(out)

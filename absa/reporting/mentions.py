@@ -1,0 +1,127 @@
+"""All that a report needs of the predictions, gathered in one pass."""
+
+import json
+import logging
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from absa.data.records import LABELS, Review
+from absa.features.words import printable
+from absa.reporting import months
+from kgembed import InputError, textfiles
+
+log = logging.getLogger(__name__)
+
+FIELDS = ("review", "term", "polarity", "start", "end", "confidence")
+_SAMPLE = 200  # records that show which columns there are
+_GAPS = {"", "null", "nan", "n/a", "#n/a"}  # how exports spell an empty cell
+_ID_NAMES = ("reviewid", "rowid", "commentid", "feedbackid", "responseid", "ticketid")
+
+
+@dataclass
+class Mentions:
+    groups: dict[str, list[str]]  # each --by column's value for each review
+    months: list[str] | None = None  # "" where a review has no date
+    texts: list[str] = field(default_factory=list)
+    ids: list[str] = field(default_factory=list)
+    blank: int = 0  # reviews without text, which are not counted
+    terms: dict[str, int] = field(default_factory=dict)  # numbered as they are met
+    numbers: "array[int]" = field(default_factory=lambda: array("i"))  # the FIELDS of each mention in turn
+
+    def term_counts(self) -> dict[str, int]:
+        counts = Counter(self.numbers[FIELDS.index("term") :: len(FIELDS)])
+        return {term: counts[number] for term, number in self.terms.items()}
+
+
+def _value(review: Review, column: str) -> str:
+    value = review.extra.get(column)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if text.lower() in _GAPS else printable(text)
+
+
+def _column(asked: str, option: str, known: Sequence[str]) -> str:
+    plain = textfiles.plain_name(asked)
+    found = [asked] if asked in known else [name for name in known if textfiles.plain_name(name) == plain]
+    if len(found) != 1:
+        choices = ", ".join(repr(name) for name in known[:40] if name != "exhaustive") or "none"
+        raise InputError(f"{option} {asked}: there is no such column. The records have: {choices}.")
+    return found[0]
+
+
+def collect(
+    reviews: Iterable[Review], by: Sequence[str], date: str | None, order: str | None, id_column: str | None
+) -> Mentions:
+    reviews = iter(reviews)
+    sample = list(islice(reviews, _SAMPLE))
+    if not sample:
+        raise InputError("There are no predictions. If an earlier command of the pipe failed, mend that one.")
+    known = list(dict.fromkeys(name for review in sample for name in review.extra))
+    mentions = Mentions({_column(name, "--by", known): [] for name in by})
+    date = date and _column(date, "--date", known)
+    ids = [name for name in known if textfiles.plain_name(name) in _ID_NAMES]
+    id_column = _column(id_column, "--id-column", known) if id_column else [*ids, "id"][0]
+    if date:
+        given = [(review.place, text) for review in sample if (text := _value(review, date))]
+        if given and not any(months.readings(text) for _, text in given):
+            place, text = given[0]
+            raise InputError(
+                f"{place}: {text[:60]!r} is not a date. Give --date a column such as 2024-03-31."
+            )
+
+    dates, places = [], dict[str, str]()
+    for number, review in enumerate(chain(sample, reviews), start=1):
+        if review.text.strip().lower() in _GAPS:
+            mentions.blank += 1
+            continue
+        _add_aspects(review, mentions)
+        mentions.texts.append(review.text)
+        mentions.ids.append(_value(review, id_column) or str(number))
+        for column, values in mentions.groups.items():
+            values.append(_value(review, column))
+        if date:
+            dates.append(_value(review, date))
+            places.setdefault(dates[-1], review.place)
+    mentions.groups = {column: _one_spelling(values) for column, values in mentions.groups.items()}
+    if date:
+        mentions.months = _months(dates, places, order)
+    return mentions
+
+
+def _add_aspects(review: Review, mentions: Mentions) -> None:
+    if review.aspects is None or any(aspect.span and not aspect.polarity for aspect in review.aspects):
+        raise InputError(
+            f"{review.place}: this review has no answer yet. Pass it through `absa predict` first."
+        )
+    for aspect in review.aspects:
+        if aspect.span and aspect.polarity in LABELS:
+            term = mentions.terms.setdefault(aspect.term, len(mentions.terms))
+            confidence = aspect.extra.get("confidence")
+            percent = round(100 * confidence) if isinstance(confidence, float) and 0 < confidence < 1 else 100
+            mentions.numbers.extend(
+                (len(mentions.texts), term, LABELS.index(aspect.polarity), *aspect.span, percent)
+            )
+
+
+def _one_spelling(values: list[str]) -> list[str]:
+    """ "Tops" and "tops" are one group. Codes, in which case may matter, have digits and stay apart."""
+    commonest: dict[str, str] = {}
+    spelling = {
+        value: value if any(map(str.isdigit, value)) else commonest.setdefault(value.casefold(), value)
+        for value, _ in Counter(values).most_common()
+    }
+    return [spelling[value] for value in values]
+
+
+def _months(dates: list[str], places: dict[str, str], order: str | None) -> list[str]:
+    month_of = months.months_of(places, order)
+    if unread := [text for text in dates if text and not month_of[text]]:
+        log.warning(
+            "%s reviews count as undated, for their dates cannot be read. The first is %r, at %s.",
+            *(f"{len(unread):,}", unread[0][:60], places[unread[0]]),
+        )
+    return [month_of[text] or "" for text in dates]

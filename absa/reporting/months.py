@@ -1,0 +1,97 @@
+"""From dates, as people and programs write them, to months."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from dateutil import parser
+
+from kgembed import InputError
+
+ORDERS = ("dmy", "mdy", "ymd")
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)(?:\2(\d\d?))?(?:[T\s].*)?", re.DOTALL)
+_THREE_NUMBERS = re.compile(r"(?:[a-z]{2,9},? )?(\d\d?)[-/. ]+(\d\d?)[-/., ]+(\d{4}|\d\d)(?:[T\s,].*)?", re.I)
+_MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
+_NUMBER = re.compile(r"(\d{5,19})(\.\d*)?")
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_LONGEST = 100
+
+
+def _month(year: int, month: int, day: int = 1) -> str | None:
+    try:
+        day_given = date(year if year > 99 else datetime.strptime(f"{year:02}", "%y").year, month, day)
+    except ValueError:
+        return None
+    return f"{day_given:%Y-%m}" if 1900 <= day_given.year < 2200 else None
+
+
+def _from_number(digits: str) -> str | None:
+    number = int(digits)
+    if len(digits) == 5:
+        day = _SPREADSHEET_EPOCH + timedelta(days=number)
+    elif len(digits) in (6, 8, 14):
+        return _month(int(digits[:4]), int(digits[4:6]), int(digits[6:8] or 1)) if digits >= "19" else None
+    elif len(digits) in (9, 10, 12, 13, 16, 19):  # Unix time, in seconds or in thousandths of them
+        day = datetime.fromtimestamp(number // 1000 ** ((len(digits) - 8) // 3), UTC)
+    else:
+        return None
+    return _month(day.year, day.month)
+
+
+def _from_words(text: str) -> str | None:
+    """Only with a month's name, so that no order is guessed, and only if it has a year."""
+    if not any(map(parser.parserinfo().month, re.findall(r"[a-zA-Z]+", text))):
+        return None
+    with suppress(ValueError, OverflowError):
+        one, other = (
+            parser.parse(text, default=datetime(year, 1, 1), fuzzy=True, ignoretz=True)
+            for year in (2000, 2004)
+        )
+        return _month(one.year, one.month) if one.year == other.year else None
+    return None
+
+
+def readings(text: str) -> dict[str, str] | str | None:
+    """The month or, where it depends on the order, the month in each order that gives a date."""
+    if len(text := text.strip()) > _LONGEST:
+        return None
+    if match := _YEAR_FIRST.fullmatch(text):
+        return _month(int(match[1]), int(match[3]), int(match[4] or 1))
+    if match := _THREE_NUMBERS.fullmatch(text):
+        numbers = [*map(int, match.groups())]
+        orders = ORDERS if len(match[3]) == 2 else ORDERS[:2]
+        months = {order: _month(*(numbers[order.index(part)] for part in "ymd")) for order in orders}
+        return {order: month for order, month in months.items() if month} or None
+    if match := _MONTH_AND_YEAR.fullmatch(text):
+        return _month(int(match[2]), int(match[1]))
+    if match := _NUMBER.fullmatch(text):
+        return _from_number(match[1])
+    return _from_words(text)
+
+
+def months_of(places: Mapping[str, str], asked_order: str | None) -> dict[str, str | None]:
+    """For each date of a column, given with its first place. All of them show the order together."""
+    read = {text: readings(text) for text in places}
+    open_dates = {text: months for text, months in read.items() if isinstance(months, dict)}
+    orders = [order for order in ORDERS if all(order in months for months in open_dates.values())]
+    # A year of two digits comes first only if it must, or if the dates are written like ISO's.
+    if len(orders) > 1 and not all("-" in text for text in open_dates):
+        orders = [order for order in orders if order != "ymd"]
+    if asked_order:
+        orders = [asked_order]
+    for text, months in open_dates.items():
+        possible = {months.get(order) for order in orders}
+        if len(possible) > 1 or (not orders and len(months) == 1):
+            cause = (
+                f"may be in {' or '.join(sorted(filter(None, possible)))}" if orders else "is unlike others"
+            )
+            raise InputError(
+                f"{places[text]}: the date {text!r} {cause}. Give the order of day, month and year: "
+                f"--date-order {' or '.join(orders or ORDERS)}."
+            )
+    if not orders:
+        raise InputError("The dates are not all in one order. Give --date-order dmy, mdy or ymd.")
+    return {
+        text: months.get(orders[0]) if isinstance(months, dict) else months for text, months in read.items()
+    }

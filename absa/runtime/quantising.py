@@ -1,0 +1,62 @@
+"""A graph's products with stored matrices, in 8-bit integers.
+
+ONNX Runtime's own quantiser gives a whole batch one scale, so a row's answer would depend on its
+neighbours. Here each token has its own.
+"""
+
+import numpy as np
+import onnx
+from onnx.helper import make_node, make_opsetid
+from onnx.numpy_helper import from_array, to_array
+
+# Without VNNI, a CPU adds pairs of products in 16 bits. Weights of 7 bits cannot overflow them.
+_LARGEST_WEIGHT, _LARGEST_STATE = 63, 127
+_SMALLEST = 1 << 10  # numbers in a matrix that is worth it; the last layers have fewer
+
+
+def quantise(original: bytes) -> bytes:
+    model = onnx.load_from_string(original)
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
+    constants = {
+        "last axis": np.array([-1]),
+        "least peak": np.array(1e-12, np.float32),
+        "step": np.array(1 / _LARGEST_STATE, np.float32),
+        "zero": np.array(_LARGEST_STATE + 1, np.uint8),
+    }
+    nodes, quantised = [], set()
+    for node in model.graph.node:
+        matrix = stored.get(node.input[1]) if node.op_type == "MatMul" else None
+        if matrix is None or len(matrix.dims) != 2 or np.prod(matrix.dims) < _SMALLEST:
+            nodes.append(node)
+            continue
+        (states, name), (result,), weights = node.input, node.output, to_array(matrix)
+        if states not in quantised:
+            quantised.add(states)
+            nodes += [
+                make_node("Abs", [states], [f"{states} size"]),
+                make_node("ReduceMax", [f"{states} size", "last axis"], [f"{states} most"]),
+                make_node("Add", [f"{states} most", "least peak"], [f"{states} peak"]),
+                make_node("Div", [states, f"{states} peak"], [f"{states} share"]),
+                make_node("QuantizeLinear", [f"{states} share", "step", "zero"], [f"{states} int8"]),
+            ]
+        steps = np.abs(weights).max(axis=0).clip(min=1e-12) / _LARGEST_WEIGHT  # one for each output
+        constants |= {f"{name} int8": (weights / steps).round().astype(np.int8), f"{name} steps": steps}
+        factors = [f"{states} int8", f"{name} int8", "step", f"{name} steps", "zero"]
+        nodes += [
+            make_node("MatMulIntegerToFloat", factors, [f"{result} unscaled"], domain="com.microsoft"),
+            make_node("Mul", [f"{result} unscaled", f"{states} peak"], [result]),
+        ]
+
+    used = {name for node in nodes for name in node.input}
+    tensors = [*stored.values(), *(from_array(values, name) for name, values in constants.items())]
+    graph = onnx.helper.make_graph(
+        nodes,
+        model.graph.name,
+        model.graph.input,
+        model.graph.output,
+        [tensor for tensor in tensors if tensor.name in used],
+    )
+    opsets = [*model.opset_import, make_opsetid("com.microsoft", 1)]
+    return onnx.helper.make_model(
+        graph, opset_imports=opsets, ir_version=model.ir_version
+    ).SerializeToString()

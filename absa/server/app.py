@@ -1,0 +1,122 @@
+"""The ASGI application."""
+
+import ipaddress
+from importlib.metadata import version
+from typing import Literal
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, ConfigDict
+
+from absa import pages
+from absa.data import jsonl
+from absa.data.records import from_record
+from absa.prediction import Model
+from absa.server.batching import Batcher, Full
+from kgembed import InputError, textfiles
+
+MOST_BYTES = 1 << 20
+_QUEUED_BODIES = 4  # of the largest size
+
+
+# These describe the records in OpenAPI. `from_record` checks them, as it does for the other interfaces.
+class Aspect(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    term: str
+    start: int | None = None
+    end: int | None = None
+    polarity: Literal["positive", "neutral", "negative"] | None = None
+    confidence: float | None = None
+
+
+class Record(BaseModel):
+    """Without `aspects`, they are found. Other fields pass through."""
+
+    model_config = ConfigDict(extra="allow")
+    text: str
+    aspects: list[Aspect] | None = None
+
+
+class Fault(BaseModel):
+    detail: str
+
+
+_BODY = {"type": "array", "items": {"anyOf": [{"$ref": "#/components/schemas/Record"}, {"type": "string"}]}}
+_FAULTS = {413: "The body is too large", 422: "The body is not a list of records", 503: "The queue is full"}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+async def _require_local_name(request: Request) -> None:
+    """Else a web site could point its own name at this machine, and read the answers."""
+    if not is_loopback(request.url.hostname or ""):
+        raise HTTPException(
+            400, "This server answers only as localhost. Start it with --host to serve others."
+        )
+
+
+async def _read_body(request: Request, most: int) -> bytes:
+    too_large = HTTPException(
+        413, f"The body is over {most:,} bytes. Send fewer records, or raise --max-body."
+    )
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > most:
+            raise too_large
+    return bytes(body)
+
+
+def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = False) -> FastAPI:
+    """For any ASGI server. With `is_local`, it answers only requests that are addressed to localhost."""
+    app = FastAPI(
+        title="absa",
+        version=version("kgembed-absa"),
+        docs_url=None,  # both pages would load their scripts from the internet
+        redoc_url=None,
+        dependencies=[Depends(_require_local_name)] if is_local else [],
+    )
+    answer = Batcher(lambda reviews: list(model.stream(reviews, is_urgent=False)), _QUEUED_BODIES * max_body)
+    page = pages.render("server/try")
+
+    @app.post(
+        "/predict",
+        response_model=list[Record],
+        responses={status: {"model": Fault, "description": text} for status, text in _FAULTS.items()},
+        openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY}}}},
+    )
+    async def predict(request: Request) -> Response:
+        """A record for each one given, in order."""
+        body = await _read_body(request, max_body)
+        try:
+            records = jsonl.parse(textfiles.decode(body, "body"), "body", fix="Send a list of records.")
+            listed = records if isinstance(records, list) else [records]
+            reviews = [from_record(record, f"record {at}") for at, record in enumerate(listed, start=1)]
+            for review in reviews:
+                model.check(review)
+            answers = await answer(reviews, len(body))
+        except InputError as error:
+            raise HTTPException(422, str(error).encode(errors="replace").decode()) from error
+        except Full:
+            raise HTTPException(503, "The queue is full. Try again.", {"Retry-After": "1"}) from None
+        return Response(
+            jsonl.encode([review.to_record() for review in answers]), media_type="application/json"
+        )
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """It answers once the model is loaded, also while the model is busy."""
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def try_it() -> HTMLResponse:
+        return HTMLResponse(page)
+
+    return app

@@ -1,0 +1,23 @@
+"""The starter model: for reviews of anything, built once for all of a user's projects."""
+
+from pathlib import Path
+
+from kgembed import store
+
+NAME = "starter"
+_FOLDER = "starter-1"  # a better recipe takes the next number, so that an upgrade builds it
+
+
+def build(*, force: bool = False, device: str = "auto") -> Path:
+    path = store.user_cache() / _FOLDER
+    if force or not store.is_artifact(path):
+        with store.locked(path.with_name(f"{_FOLDER}-building")):
+            if force or not store.is_artifact(path):
+                from absa.starter import recipe
+
+                recipe.build(path, device)
+    return path
+
+
+def open_model(model: store.PathLike) -> store.Artifact:
+    return store.open_artifact(build() if model == NAME else model, "model")

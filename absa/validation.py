@@ -1,0 +1,64 @@
+"""Scoring a network on labelled features, and calibrating it on them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from absa.engine import Calibration, Engine, softmax
+from absa.features.passages import Features, Target
+from absa.metrics import f1, polarity_scores
+from absa.tagging import LEAST_CHANCE, NO_LABEL
+
+_TEMPERATURES = np.geomspace(1 / 4, 16, 241)
+_THRESHOLDS = np.linspace(LEAST_CHANCE, 0.8, 16)
+_FEWEST_SPANS = 100  # fewer would choose a threshold by luck
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Features
+    labels: dict[tuple[int, int], int]  # by review and aspect; a conflict has none
+
+    def label(self, target: Target) -> int:
+        return self.labels.get((target.review, target.aspect), NO_LABEL)
+
+
+class Check:
+    """What an engine makes of some examples."""
+
+    def __init__(self, engine: Engine, examples: Examples) -> None:
+        features = examples.features
+        labelled = ((examples.label(answer.target), answer.logits) for answer in engine.classify(features))
+        self._answers = [(label, logits) for label, logits in labelled if label != NO_LABEL]
+        self._calibration = engine.calibration
+        self._gold_spans = 0
+        self._proposed: list[tuple[float, bool]] = []  # each span's chance, and whether it is right
+        searched = replace(features, passages=[passage for passage in features.passages if passage.origins])
+        for passage, spans in engine.propose(searched):
+            gold = {(target.first_word, target.last_word) for target in passage.targets}
+            self._gold_spans += len(gold)
+            self._proposed += [(span.chance, span[1:] in gold) for span in spans]
+
+    def _extraction_f1(self, threshold: float) -> float:
+        kept = [is_right for chance, is_right in self._proposed if chance >= threshold]
+        return f1(sum(kept), len(kept), self._gold_spans)
+
+    def scores(self) -> dict[str, float]:
+        scores = polarity_scores((label, int(logits.argmax())) for label, logits in self._answers)
+        if self._gold_spans:
+            scores["extraction_f1"] = self._extraction_f1(self._calibration.threshold)
+        return scores
+
+    def calibration(self) -> Calibration:
+        labels, logits = map(np.array, zip(*self._answers, strict=True))
+
+        def loss(temperature: float) -> float:
+            chances = softmax(logits.astype(float) / temperature)[range(len(labels)), labels]
+            # The second term holds it near 1 where a few answers, all right, would send it to 0.
+            return -np.log(chances + 1e-12).sum() + 2 * np.log(temperature) ** 2
+
+        threshold = self._calibration.threshold
+        if self._gold_spans >= _FEWEST_SPANS:  # smoothed, for the curve is flat and noisy at its top
+            scores = np.convolve([*map(self._extraction_f1, _THRESHOLDS)], np.ones(5), "valid")
+            threshold = _THRESHOLDS[2 + scores.argmax()]
+        return Calibration(round(float(min(_TEMPERATURES, key=loss)), 3), round(float(threshold), 2))

@@ -1,0 +1,209 @@
+import csv
+import json
+
+import pytest
+
+import absa
+import kgembed
+from absa import InputError
+from absa.reporting import rendering
+from absa.reporting.months import months_of
+from absa.reporting.topics import choose_topics
+
+
+def record(number, text, shop, day, **polarities):
+    aspects = [
+        {"term": term, "polarity": polarity, "confidence": 0.9} for term, polarity in polarities.items()
+    ]
+    return {"Review ID": f"r{number}", "text": text, "aspects": aspects, "Shop": shop, "day": day}
+
+
+RECORDS = [
+    record(1, "Hi. The battery died and the batteries leak. Bye.", "North", "2024-01-31", battery="neg", batteries="neg"),
+    record(2, "Great Battery, poor material.", "north ", "2024-02-01T10:00:00Z", Battery="pos", material="neg"),
+    record(3, "Fine fabrics, and a fabric of a lid.", "South", "2024-02-15", fabrics="pos", fabric="neu", zipper="neg"),
+    record(4, "Wow.", "South", ""),
+    record(5, " ", "South", "2024-02-15"),
+]  # fmt: skip
+
+
+def table_of(records, tmp_path, **options):
+    path = absa.report(records, out=tmp_path / "table.csv", force=True, **options)
+    return [",".join(row) for row in csv.reader(path.read_text("utf-8-sig").splitlines())]
+
+
+def test_reviews_are_counted_once_for_a_topic_with_their_denominators(tmp_path):
+    assert table_of(RECORDS, tmp_path, by="shop", date="DAY") == [
+        "topic,by,value,month,reviews,mentioning,praising,neutral,complaining",
+        "battery,,,,4,2,1,0,1",
+        "fabric,,,,4,2,1,1,1",
+        "battery,,,2024-01,1,1,0,0,1",
+        "fabric,,,2024-02,2,2,1,1,1",
+        "battery,,,2024-02,2,1,1,0,0",
+        "battery,Shop,North,,2,2,1,0,1",
+        "fabric,Shop,North,,2,1,0,0,1",
+        "fabric,Shop,South,,2,1,1,1,0",
+        "battery,Shop,North,2024-01,1,1,0,0,1",
+        "battery,Shop,North,2024-02,1,1,1,0,0",
+        "fabric,Shop,North,2024-02,1,1,0,0,1",
+        "fabric,Shop,South,2024-02,1,1,1,1,0",
+    ]
+
+
+def merged(terms, overrides=None, synonyms=True, kge=None):
+    counts = {term: len(terms) - at for at, term in enumerate(terms)}
+    return {
+        topic.name: sorted(topic.terms) for topic in choose_topics(counts, overrides or {}, synonyms, kge)
+    }
+
+
+def test_forms_and_synonyms_are_joined_and_nothing_else():
+    groups = {
+        "knife": ["knife", "knives"],
+        "touch pad": ["Touch-Pad", "the touch pad", "touchpads"],
+        "fabric": ["fabric", "material"],
+        **{word: [word] for word in ("flavor", "smell", "look", "glass", "dress", "battery", "battery life")},
+    }
+    assert merged([term for terms in groups.values() for term in terms]) == groups
+    assert len(merged(["fabric", "material", "fabrics"], synonyms=False)) == 2
+
+
+def test_a_terms_file_joins_parts_and_drops(write, tmp_path):
+    terms = write("terms.csv", "My list;\nTopic;Term\nPower;battery\nmaterial;Photo\n")
+    assert [row.split(",")[0] for row in table_of(RECORDS, tmp_path, terms=terms)[1:]] == [
+        "Power",
+        "fabric",
+        "material",
+    ]
+    assert merged(["lids", "fan", "cover"], {"lid": "cover", "fan": ""}) == {"cover": ["cover", "lids"]}
+
+
+def test_names_of_one_entity_in_the_users_graph_are_joined(write):
+    names = ["<http://www.w3.org/2000/01/rdf-schema#label>", "<http://www.w3.org/2004/02/skos/core#altLabel>"]
+    graph = write(
+        "parts.nt", f'<x:a> {names[0]} "trackpad" .\n<x:a> {names[1]} "mousepad" .\n<x:a> <x:in> <x:b> .\n'
+    )
+    assert list(merged(["trackpad", "mousepads"], kge=kgembed.extract_triples(graph))) == ["trackpad"]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        [
+            "2024-03-04",
+            "2024/3/4 10:00",
+            "2024-03-31T23:30:00-05:00",
+            "2024-03",
+            "03/2024",
+            "20240304",
+            "202403",
+        ],
+        ["1709550000", "1709550000000", "1709550000.5", "45355"],
+        ["4 March 2024", "Mar 4, 2024", "04-MAR-24", "March 2024", "Reviewed in Spain on March 4, 2024"],
+        ["04/03/2024", "13/03/2024 10:00"],
+        ["03/04/24", "3/13/24"],
+        ["03 4, 2024", "03 13, 2024"],
+        ["03.03.2024"],
+    ],
+)
+def test_dates_as_they_are_written(dates):
+    assert months_of(dict.fromkeys(dates, ""), None) == dict.fromkeys(dates, "2024-03")
+
+
+def test_what_is_no_date_gets_no_month():
+    assert set(months_of(dict.fromkeys(["5", "soon", "March", "2024-13-01", "32/13/2024", "9" * 19], ""), None).values()) == {None}  # fmt: skip
+
+
+def test_the_order_of_day_and_month_is_never_guessed():
+    with pytest.raises(
+        InputError, match=r"f:2: the date '04/03/2024' may be in 2024-03 or 2024-04.*--date-order"
+    ):
+        months_of({"04/03/2024": "f:2"}, None)
+    with pytest.raises(InputError, match="--date-order"):
+        months_of({"13/03/2024": "", "03/13/2024": ""}, None)
+    assert months_of({"04/03/2024": ""}, "mdy") == {"04/03/2024": "2024-04"}
+
+
+@pytest.mark.parametrize(
+    ("records", "options", "message"),
+    [
+        ([], {}, "There are no predictions"),
+        (["The lid is great."], {}, "absa predict"),
+        (RECORDS, {"by": "brand"}, "--by brand: there is no such column.*'Shop'"),
+        (RECORDS, {"date": "Shop"}, "record 1: 'North' is not a date"),
+    ],
+)
+def test_faults_are_named_and_nothing_is_written(records, options, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        absa.report(records, out=tmp_path / "report.html", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_is_kept_unless_forced_and_the_input_always(write):
+    data = write("data.csv", json.dumps(RECORDS))
+    with pytest.raises(InputError, match="--force"):
+        absa.report(data, out=write("report.html", "mine"))
+    with pytest.raises(InputError, match="different files"):
+        absa.report(data, out=data, force=True)
+
+
+def test_the_pipe_gives_what_a_csv_of_predictions_gives(exported, write, shell, tmp_path):
+    write(
+        "in.csv",
+        "product,review,date\n" + "=A,The fan is awful. The lid is great.,2024-03-01\n" * 3 + "B,Wow.,\n",
+    )
+    options = "--by product --date date --no-synonyms"
+    result = shell(f"absa predict {exported} in.csv | absa report {options} --out report.html --csv one.csv")
+    assert (result.returncode, result.stdout) == (0, "report.html\n"), result.stderr
+    absa.predict(exported, tmp_path / "in.csv", out=tmp_path / "answers.csv")
+    rows = table_of(tmp_path / "answers.csv", tmp_path, by="product", date="date")
+    assert (tmp_path / "one.csv").read_bytes() == (tmp_path / "table.csv").read_bytes()
+    assert "fan,product,'=A,2024-03,3,3,0,0,3" in rows
+
+
+def test_the_page_counts_filters_and_quotes(browser_page, tmp_path):
+    with browser_page(absa.report(RECORDS, out=tmp_path / "r.html", by="Shop", date="day").as_uri()) as page:
+        assert page.locator("#complaining tbody tr").first.locator("td").all_inner_texts() == ["battery", "", "1 (25%)", "50% of 2"]  # fmt: skip
+        assert page.locator("main circle").count() == 4
+        page.click("#complaining button:text-is('battery')")
+        assert page.locator("dialog li").all_inner_texts() == ["The battery died and the batteries leak.\nRow r1 · North · Jan 2024"]  # fmt: skip
+        page.click("dialog button:text('Praise')")
+        assert page.inner_text("dialog mark") == "Battery"
+        page.keyboard.press("Escape")
+        page.get_by_label("Shop").select_option(label="South")
+        assert (page.inner_text("#total"), page.locator("#complaining tr").count()) == ("2", 0)
+        assert "material (1, synonym)" in page.text_content("#merged")
+
+
+def test_markup_stays_text_and_a_large_report_samples_its_quotes(browser_page, tmp_path, monkeypatch):
+    monkeypatch.setattr(rendering, "_MOST_QUOTES", 12)
+    monkeypatch.setattr(rendering, "_MOST_GROUPS", 2)
+    markup = "</script><img src=x onerror=alert(1)><!--{{7*7}}\ud83d"
+    records = [
+        {
+            "id": markup,
+            "text": markup,
+            "aspects": [{"term": markup, "polarity": "neg"}],
+            markup: f"{markup}{at % 4}",
+        }
+        for at in range(40)
+    ]
+    with browser_page(
+        absa.report(
+            records, out=tmp_path / "r.html", by=markup, title=markup, csv=tmp_path / "r.csv"
+        ).as_uri()
+    ) as page:
+        page.click("#complaining .link")
+        assert page.locator("img").count() == 0 and page.inner_text("dialog mark >> nth=0").startswith(
+            markup[:-1]
+        )
+        assert "Complaints (40)" in page.inner_text("dialog") and "a sample: 12 of" in page.inner_text(
+            "dialog"
+        )
+        assert "(all others)\t20" in page.inner_text("main .breakdown")
+
+
+def test_reviews_without_any_aspect_still_make_a_page(browser_page, tmp_path):
+    path = absa.report(RECORDS[3:], out=tmp_path / "r.html", csv=tmp_path / "r.csv", by="Shop", date="day")
+    with browser_page(path.as_uri()) as page:
+        assert page.inner_text("#total") == "1" and "None in these reviews" in page.inner_text("#praising")

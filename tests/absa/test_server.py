@@ -1,0 +1,97 @@
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+
+import absa
+from absa.server.batching import Batcher, Full
+
+
+@pytest.fixture(scope="module")
+def client(fast_model):
+    with TestClient(absa.create_app(fast_model, max_body=2000, is_local=True), "http://localhost") as client:
+        yield client
+
+
+def test_it_answers_as_python_does(client, fast_model):
+    records = [
+        {"id": 1, "text": "The fan is awful.\ud83d"},
+        {"text": "a lid", "aspects": ["lid", "zip"]},
+        "Wow.",
+    ]
+    assert client.post("/predict", content=json.dumps(records)).json() == fast_model.predict(records)
+    assert client.post("/predict", json=[]).json() == []
+    assert client.get("/health").json() == {"status": "ok"}
+
+
+def test_openapi_describes_the_records(client):
+    document = client.get("/openapi.json").json()
+    assert set(document["paths"]["/predict"]["post"]["responses"]) == {"200", "413", "422", "503"}
+    assert document["components"]["schemas"]["Record"]["required"] == ["text"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        (b"[{", 422, "not JSON"),
+        (b"\xff", 422, "not UTF-8"),
+        (b'["a", {"text": 5}]', 422, "record 2"),
+        (b'[{"text": "a", "aspects": [{"term": "b", "start": 0}]}]', 422, "from 0 to 1"),
+        (b"[" * 1999, 422, "body:1"),
+        (b" " * 2001, 413, "2,000 bytes"),
+        (iter([b" " * 1500] * 2), 413, "2,000 bytes"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_request_gets_its_cause(body, status, message, client):
+    response = client.post("/predict", content=body)
+    assert response.status_code == status and message in response.json()["detail"]
+
+
+def test_a_local_server_refuses_other_names(client):
+    assert client.get("/health", headers={"Host": "example.org"}).status_code == 400
+    assert client.get("/health", headers={"Host": "[::1]:8000"}).status_code == 200
+
+
+def test_waiting_requests_share_a_batch_and_neither_a_fault_nor_a_full_queue_hurts_the_rest():
+    batches, may_go = [], threading.Event()
+
+    def answer(numbers):
+        may_go.wait(10)
+        batches.append(list(numbers))
+        return [12 // number for number in numbers]
+
+    async def ask():
+        batcher = Batcher(answer, most_waiting=3500)
+        first = asyncio.create_task(batcher([1], 0))
+        await asyncio.sleep(0.01)
+        others = [asyncio.create_task(batcher(numbers, 0)) for numbers in ([2, 3], [0], [4], [6])]
+        await asyncio.sleep(0.01)
+        may_go.set()
+        return await asyncio.gather(first, *others, return_exceptions=True)
+
+    answers = asyncio.run(ask())
+    assert batches[:2] == [[1], [2, 3, 0, 4]]
+    assert [own if isinstance(own, list) else type(own) for own in answers] == [[12], [6, 4], ZeroDivisionError, [3], Full]  # fmt: skip
+
+
+def test_the_command_serves_a_page_that_marks_the_aspects(exported, browser_page):
+    command = [Path(sys.executable).with_name("absa"), "serve", exported, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stderr.readline().split()[-1]
+            assert url.startswith("http://127.0.0.1:")
+            with browser_page(url) as page:
+                page.fill("textarea", "\U0001f600<img src=x onerror=alert(1)>. The fan is awful.")
+                page.click("button")
+                assert page.inner_text("mark.negative >> nth=-1").startswith("fan [negative")
+                assert page.inner_text("#answer").endswith("] is awful.") and not page.locator("img").count()
+            with pytest.raises(absa.InputError, match="Choose another --port"):
+                absa.serve(exported, port=int(url.rpartition(":")[2]))
+        finally:
+            server.terminate()
