@@ -125,6 +125,7 @@ def predict(model: str, file: str | None, **options: Any) -> None:
 @click.option("--date-order", help="dmy, mdy or ymd, where the dates do not show it.")
 @click.option("--id-column", help="The column that names a quote's row.  [default: such as id or review_id]")
 @click.option("--terms", help="A CSV file with the columns term and topic, to join, part or drop terms.")
+@click.option("--min-confidence", type=float, help="A less sure answer counts as neutral.  [default: 0.7]")
 @click.option("--synonyms/--no-synonyms", default=True, show_default=True, help="Join WordNet's synonyms.")
 @click.option("--kge", help="A graph, or its vectors. Terms that name one of its entities are joined too.")
 @click.option("--title", help="The page's heading.")

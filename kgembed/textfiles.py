@@ -15,7 +15,7 @@ from kgembed.store import Input, PathLike
 SEPARATORS = "\t,;|"
 HEAD_LINES = 50
 NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8)."
-UNDECODED = re.compile("[\0\udc80-\udcff]")  # in text that was read with "surrogateescape"
+UNDECODED = re.compile("[\udc80-\udcff]")  # in text that was read with "surrogateescape"
 _HEAD_CHARACTERS = 100_000
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=@]|\s*[+-](?![\d.]+\Z))")
 

@@ -1,7 +1,7 @@
 """Which nouns are forms of one another, or mean the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Mapping
 
 from kgembed import resources, store
 from kgembed.lexicon import singulars
@@ -9,6 +9,7 @@ from kgembed.lexicon import singulars
 # A sense that many words share is a vague one: "flavor", "look" and "smell" can all mean a mood.
 _MOST_NAMES = 5
 _USUAL_SENSES = 3
+_OFTEN, _OFTEN_SHARE = 5, 0.05  # mentions, and their share of the other term's
 
 
 class Thesaurus:
@@ -39,15 +40,16 @@ class Thesaurus:
         before, space, last = term.rpartition(" ")
         return ([before + space + self._irregular[last]] if last in self._irregular else []) + singulars(term)
 
-    def synonyms(self, terms: Iterable[str]) -> dict[str, str]:
-        """For each term that has one, the first earlier term that means the same. There are no chains.
+    def synonyms(self, mentions: Mapping[str, int]) -> dict[str, str]:
+        """For each term that has one, a more mentioned term that means the same. There are no chains.
 
-        Two nouns mean the same if the commonest sense of one is a usual sense of the other.
+        Two nouns do if they share their commonest sense. If that of one is only a usual sense of the
+        other, both must be often mentioned too: in reviews of dresses, a rare "practice" is no "pattern".
         """
         by_first: dict[Hashable, str] = {}
         by_usual: dict[Hashable, str] = {}
         found = {}
-        for term in terms:
+        for term in sorted(mentions, key=lambda term: -mentions[term]):
             spellings = [term, *self.singulars(term)]
             senses = next((self._senses[word] for word in spellings if word in self._senses), [])
             entities = next((self._entities[word] for word in spellings if word in self._entities), [])
@@ -55,8 +57,10 @@ class Thesaurus:
                 [*entities, *(sense for sense in senses[:count] if self._names[sense] <= _MOST_NAMES)]
                 for count in (1, _USUAL_SENSES)
             )
-            if earlier := [*filter(None, [*map(by_usual.get, first), *map(by_first.get, usual)])]:
-                found[term] = earlier[0]
+            near = filter(None, [*map(by_usual.get, first), *map(by_first.get, usual)])
+            often = [other for other in near if mentions[term] >= max(_OFTEN, _OFTEN_SHARE * mentions[other])]
+            if same := [*filter(None, map(by_first.get, first)), *often]:
+                found[term] = same[0]
                 continue
             for known, meanings in ((by_first, first), (by_usual, usual)):
                 for meaning in meanings:

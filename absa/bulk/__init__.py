@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -60,8 +61,9 @@ def predict(
         opened = load(model, device=device, full_precision=full_precision)
         reviews = _with_progress(chain(first, reviews), stream, reading)
         reviews = (replace(review, aspects=None) for review in reviews) if find else reviews
-        if target is None:
-            _write(map(writer, opened.stream(reviews)), sys.stdout.buffer)
+        if target is None or (target.exists() and not target.is_file()):  # a pipe or a device
+            with target.open("wb") if target else nullcontext(sys.stdout.buffer) as output:
+                _write(map(writer, opened.stream(reviews)), output)
         else:
             with store.locked(target), target.open("w+b" if force else "a+b") as output:
                 _write(continued(output, str(target), reviews, opened, writer), output)

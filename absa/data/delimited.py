@@ -14,7 +14,7 @@ from absa.data.reading import LONGEST, Reading
 from absa.data.sheets import Row, Sheet, require_names
 from kgembed import InputError, textfiles
 
-_NO_SEPARATOR = "\0"  # for a file of one column
+_NO_SEPARATOR = "\uffff"  # no character at all, for a file of one column
 _SAMPLE = 200  # rows
 _MOSTLY = 0.7
 

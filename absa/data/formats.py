@@ -60,7 +60,8 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
     if b"\0" in head.lstrip(b"\r\n")[:16]:
         raise InputError(f"{name}:1: {textfiles.NOT_UTF8}")
     text = io.TextIOWrapper(rewound, "utf-8-sig", "surrogateescape", newline="")
-    if _JSON_LINE.match(head):
+    first_lines = head.splitlines()[: textfiles.HEAD_LINES]
+    if _JSON_LINE.match(head) or 2 * sum(line.startswith(b'{"') for line in first_lines) > len(first_lines):
         return jsonl.read_lines(lines(text, name), name, reading)
 
     start = head.decode("utf-8-sig", "replace")

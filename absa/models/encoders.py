@@ -136,7 +136,7 @@ def load_tokenizer(folder: Path) -> tuple[Tokenizer, dict[str, Any]]:
 def load_encoder(folder: Path, layers: int | None = None) -> TransformerEncoder:
     from transformers import AutoModel
 
-    depth = {"num_hidden_layers": layers} if layers else {}
+    depth: dict[str, Any] = {"num_hidden_layers": layers} if layers else {}
     with _loading(folder) as offline:
         transformer, report = AutoModel.from_pretrained(
             folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **depth, **offline

@@ -26,6 +26,7 @@ def report(
     date_order: str | None = None,
     id_column: str | None = None,
     terms: store.PathLike | None = None,
+    min_confidence: float = 0.7,
     synonyms: bool = True,
     kge: store.PathLike | None = None,
     csv: store.PathLike | None = None,
@@ -43,6 +44,8 @@ def report(
     for path in targets:
         store.require_replaceable(path, force)
         path.parent.mkdir(parents=True, exist_ok=True)
+    if not 0 <= min_confidence <= 1:
+        raise InputError(f"--min-confidence must be from 0 to 1, not {min_confidence}.")
     order = date_order and errors.choose("date order", date_order, ORDERS)
     overrides = read_overrides(terms) if terms else {}
     if kge:
@@ -59,7 +62,7 @@ def report(
     from absa.reporting import rendering
     from absa.reporting.tally import Tally
 
-    tally = Tally(mentions, choose_topics(mentions.term_counts(), overrides, synonyms, kge))
+    tally = Tally(mentions, choose_topics(mentions.term_counts(), overrides, synonyms, kge), min_confidence)
     if page:
         store.write_whole(page, rendering.page(tally, title))
     if table:

@@ -16,6 +16,7 @@ from kgembed import InputError, textfiles
 log = logging.getLogger(__name__)
 
 FIELDS = ("review", "term", "polarity", "start", "end", "confidence")
+CERTAIN = 10_000  # a confidence of 1, as a whole number
 _SAMPLE = 200  # records that show which columns there are
 _GAPS = {"", "null", "nan", "n/a", "#n/a"}  # how exports spell an empty cell
 _ID_NAMES = ("reviewid", "rowid", "commentid", "feedbackid", "responseid", "ticketid")
@@ -101,9 +102,13 @@ def _add_aspects(review: Review, mentions: Mentions) -> None:
         if aspect.span and aspect.polarity in LABELS:
             term = mentions.terms.setdefault(aspect.term, len(mentions.terms))
             confidence = aspect.extra.get("confidence")
-            percent = round(100 * confidence) if isinstance(confidence, float) and 0 < confidence < 1 else 100
+            sure = (
+                round(CERTAIN * confidence)
+                if isinstance(confidence, float) and 0 < confidence < 1
+                else CERTAIN
+            )
             mentions.numbers.extend(
-                (len(mentions.texts), term, LABELS.index(aspect.polarity), *aspect.span, percent)
+                (len(mentions.texts), term, LABELS.index(aspect.polarity), *aspect.span, sure)
             )
 
 

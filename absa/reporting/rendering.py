@@ -8,7 +8,7 @@ import pandas as pd
 
 from absa import pages
 from absa.features.sentences import prose, sentence_starts
-from absa.reporting.tally import COUNTS, MONTH, Tally
+from absa.reporting.tally import COUNTS, MONTH, NEUTRAL, Tally
 from kgembed import textfiles
 
 # They keep a page small enough to send by mail. The CSV has all topics and groups.
@@ -68,7 +68,7 @@ def page(tally: Tally, title: str) -> bytes:
         "blank": tally.source.blank,
         "quotes": _quotes(tally, reviews["cell"]),
     }
-    return pages.render("reporting/report", title=title, data=data)
+    return pages.render("reporting/report", title=title, least_confidence=tally.least_confidence, data=data)
 
 
 def _quotes(tally: Tally, cells: "pd.Series[int]") -> list[list[Any]]:
@@ -82,7 +82,9 @@ def _quotes(tally: Tally, cells: "pd.Series[int]") -> list[list[Any]]:
         in_cell, in_topic = (
             drawn.groupby([*keys, "topic", "polarity"]).cumcount() for keys in (["cell"], [])
         )
-        turn = pd.DataFrame({"late": in_topic >= 10, "cell": in_cell, "neutral": drawn["polarity"] == 1})
+        turn = pd.DataFrame(
+            {"late": in_topic >= 10, "cell": in_cell, "neutral": drawn["polarity"] == NEUTRAL}
+        )
         kept = turn.sort_values(["late", "neutral", "cell"], kind="stable").index[:_MOST_QUOTES]
         quotes = quotes[quotes.index.isin(kept)]
     source = tally.source

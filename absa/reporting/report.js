@@ -4,7 +4,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const { facets, cells, counts, topics } = data;
 const POLARITIES = ["praising", "neutral", "complaining"];
 const COUNTS = ["mentioning", ...POLARITIES];
-const NOUNS = { praising: "Praise", neutral: "Neutral", complaining: "Complaints" };
+const NOUNS = { praising: "Praise", neutral: "No clear opinion", complaining: "Complaints" };
 const FEW = 5; // reviews; a share of fewer is drawn hollow, and off the line
 const monthAt = facets.findIndex((facet) => facet.isMonth);
 const chosen = facets.map(() => -1);
@@ -105,7 +105,7 @@ function topList(all, polarity, heading) {
     share(sums[polarity], all.reviews),
     `${percent(sums[polarity], sums.mentioning)} of ${number(sums.mentioning)}`,
   ];
-  const headings = [" Topic", " ", `#Of ${reviews(all.reviews)}`, "#Of those on it"];
+  const headings = [" Topic", " ", `#Of ${reviews(all.reviews)}`, "#Of mentioning"];
   const content = rows.length ? table(headings, rows, cellsOf, 10) : note("None in these reviews.");
   return html("section", { id: polarity }, html("h2", { class: polarity }, heading), content);
 }
@@ -186,7 +186,7 @@ function appendices(all) {
   const merged = topics.filter((topic) => topic.spellings.length > 1 || topic.spellings[0][2]);
   return [
     html("details", { id: "topics" }, html("summary", {}, "All topics"),
-      table([" Topic", "#Reviews on it", "#Praising", "#Neutral", "#Complaining"], ranked(all, "mentioning"), countsOf, 50)),
+      table([" Topic", "#Mentioning", "#Praising", "#No clear opinion", "#Complaining"], ranked(all, "mentioning"), countsOf, 50)),
     html("details", { id: "merged" }, html("summary", {}, "Terms that are counted together"),
       note("With their mentions in all reviews. To part, join or drop terms, give absa report a --terms file."),
       table([" Topic", " Terms"], merged, (topic) => [topic.name, spellings(topic)], 50)),

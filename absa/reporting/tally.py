@@ -7,16 +7,17 @@ import pandas as pd
 
 from absa.data.records import LABELS
 from absa.features.words import printable
-from absa.reporting.mentions import FIELDS, Mentions
+from absa.reporting.mentions import CERTAIN, FIELDS, Mentions
 from absa.reporting.topics import Topic
 
 MONTH = "month"
+NEUTRAL = LABELS.index("neutral")
 COUNTS = ["mentioning", "praising", "neutral", "complaining"]  # the last three follow LABELS
 
 
 class Tally:
-    def __init__(self, source: Mentions, topics: list[Topic]) -> None:
-        self.source, self.topics = source, topics
+    def __init__(self, source: Mentions, topics: list[Topic], least_confidence: float) -> None:
+        self.source, self.topics, self.least_confidence = source, topics, least_confidence
         # The user's columns go by their positions, so that no name of theirs can meet one of ours.
         self.groups = {f"by {at}": printable(name) for at, name in enumerate(source.groups)}
         facets = dict(zip(self.groups, source.groups.values(), strict=True))
@@ -27,6 +28,7 @@ class Tally:
         for number, topic in enumerate(topics):
             topic_of[[source.terms[term] for term in topic.terms]] = number
         mentions = pd.DataFrame(np.asarray(source.numbers).reshape(-1, len(FIELDS)), columns=list(FIELDS))
+        mentions.loc[mentions["confidence"] < round(CERTAIN * least_confidence), "polarity"] = NEUTRAL
         self.mentions = mentions.assign(topic=topic_of[mentions["term"]]).query("topic >= 0")
         flags = {
             name: self.mentions["polarity"] == at

@@ -74,8 +74,9 @@ def choose_topics(
         for family in families
         if (topics := [named[word] for word in [*map(stems.__getitem__, family), *family] if word in named])
     }
-    free = {stems[family[0]]: family[0] for family in families if family[0] not in chosen}
-    same = {free[stem]: free[other] for stem, other in thesaurus.synonyms(free).items()}
+    free = {stems[family[0]]: family for family in families if family[0] not in chosen}
+    sizes = {stem: sum(map(counts.__getitem__, family)) for stem, family in free.items()}
+    same = {free[stem][0]: free[other][0] for stem, other in thesaurus.synonyms(sizes).items()}
 
     members: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
     for family in families:

@@ -75,6 +75,7 @@ def test_every_table_gives_the_same_reviews(form):
         ('Review\ngood lid, bad fan\n"two\nlines"\n"Fresh" fish', "data.csv", ["good lid, bad fan", "two\nlines", '"Fresh" fish']),
         ("review,comment\n5,The lid is great\n", "data.csv", ["The lid is great"]),
         ("kind,said\nreview,The lid is great\nreview,So is the fan\n", "data.csv", ["The lid is great", "So is the fan"]),
+        ('# my export\n{"text": "a"}\n{"text": "b"}\n', "stdin", ["a", "b"]),
         (",text\n0,a\n1,b\n", "data.csv", ["a", "b"]),
     ],
 )  # fmt: skip
@@ -115,7 +116,7 @@ def test_the_column_and_the_sheet_can_be_named():
     assert (review.text, review.aspects, review.extra["text_1"]) == ("loud fan", None, "x")
 
 
-@pytest.mark.parametrize("bad", [b'"open,A', b"too,many,cells", b"caf\xe9,A", b'"a"b,A', b"nul\0,A"])
+@pytest.mark.parametrize("bad", [b'"open,A', b"too,many,cells", b"caf\xe9,A", b'"a"b,A'])
 def test_a_bad_row_costs_only_itself(bad, caplog):
     reviews = read(b"text,shop\none,A\n" + bad + b'\nthree,A\n"four\n4",A\n')
     assert [(review.extra["id"], review.text) for review in reviews] == [

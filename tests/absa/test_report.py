@@ -20,7 +20,7 @@ def record(number, text, shop, day, **polarities):
 
 RECORDS = [
     record(1, "Hi. The battery died and the batteries leak. Bye.", "North", "2024-01-31", battery="neg", batteries="neg"),
-    record(2, "Great Battery, poor material.", "north ", "2024-02-01T10:00:00Z", Battery="pos", material="neg"),
+    record(2, "Great Battery, poor cloth.", "north ", "2024-02-01T10:00:00Z", Battery="pos", cloth="neg"),
     record(3, "Fine fabrics, and a fabric of a lid.", "South", "2024-02-15", fabrics="pos", fabric="neu", zipper="neg"),
     record(4, "Wow.", "South", ""),
     record(5, " ", "South", "2024-02-15"),
@@ -51,7 +51,7 @@ def test_reviews_are_counted_once_for_a_topic_with_their_denominators(tmp_path):
 
 
 def merged(terms, overrides=None, synonyms=True, kge=None):
-    counts = {term: len(terms) - at for at, term in enumerate(terms)}
+    counts = {term: 100 - at for at, term in enumerate(terms)}
     return {
         topic.name: sorted(topic.terms) for topic in choose_topics(counts, overrides or {}, synonyms, kge)
     }
@@ -68,8 +68,22 @@ def test_forms_and_synonyms_are_joined_and_nothing_else():
     assert len(merged(["fabric", "material", "fabrics"], synonyms=False)) == 2
 
 
+def test_a_loose_synonym_must_be_often_mentioned():
+    assert [len(choose_topics({"pattern": 200, "practice": count}, {}, True, None)) for count in (9, 10)] == [
+        2,
+        1,
+    ]
+
+
+def test_an_unsure_answer_is_no_opinion(tmp_path):
+    aspects = [[{"term": "lid", "polarity": "negative", "confidence": sure}] for sure in (0.6999, 0.7, None)]
+    records = [{"text": "a lid", "aspects": own} for own in aspects]
+    assert table_of(records, tmp_path)[1] == "lid,,,,3,3,0,1,2"
+    assert table_of(records, tmp_path, min_confidence=0)[1] == "lid,,,,3,3,0,0,3"
+
+
 def test_a_terms_file_joins_parts_and_drops(write, tmp_path):
-    terms = write("terms.csv", "My list;\nTopic;Term\nPower;battery\nmaterial;Photo\n")
+    terms = write("terms.csv", "My list;\nTopic;Term\nPower;battery\ncloth;Cloth\n")
     assert [row.split(",")[0] for row in table_of(RECORDS, tmp_path, terms=terms)[1:]] == [
         "Power",
         "fabric",
@@ -172,7 +186,7 @@ def test_the_page_counts_filters_and_quotes(browser_page, tmp_path):
         page.keyboard.press("Escape")
         page.get_by_label("Shop").select_option(label="South")
         assert (page.inner_text("#total"), page.locator("#complaining tr").count()) == ("2", 0)
-        assert "material (1, synonym)" in page.text_content("#merged")
+        assert "cloth (1, synonym)" in page.text_content("#merged")
 
 
 def test_markup_stays_text_and_a_large_report_samples_its_quotes(browser_page, tmp_path, monkeypatch):
