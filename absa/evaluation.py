@@ -24,6 +24,7 @@ def evaluate(
     For a model that finds aspects, also `extraction_f1` and `end_to_end_f1` on the exhaustive records.
     Where every record says whose variant it is, as in ARTS, also `all_variants_right`.
     """
+    starter.require_model(model)
     dataset = open_dataset(data)
     name, reviews = dataset.inputs[0].name, read_examples([dataset])
     artifact = starter.open_model(model)

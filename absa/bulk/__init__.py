@@ -41,8 +41,7 @@ def predict(
     """Answer the reviews of a file, to standard output or to `out`. An unfinished `out` is continued."""
     target = None if out in (None, "-") else Path(out or "")
     writer = choose_writer(format, target)
-    if model != starter.NAME:
-        store.open_artifact(model, "model")
+    starter.require_model(model)
     if target and target.exists() and file != "-" and target.samefile(file):
         raise InputError(f"--out {target} is the input. Choose another.")
     reading = Reading(takes_raw_text=True, skips_faults=not strict, text_column=text_column, sheet=sheet)

@@ -19,5 +19,11 @@ def build(*, force: bool = False, device: str = "auto") -> Path:
     return path
 
 
+def require_model(model: store.PathLike) -> None:
+    """Check a path now, and leave the starter to be built once the other inputs have been checked too."""
+    if model != NAME:
+        store.open_artifact(model, "model")
+
+
 def open_model(model: store.PathLike) -> store.Artifact:
     return store.open_artifact(build() if model == NAME else model, "model")

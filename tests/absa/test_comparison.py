@@ -75,7 +75,9 @@ def test_the_command_adds_the_controls_and_writes_every_form(labelled, tiny_bert
         rows, [{"kge": word_kge}, {}, {"kge": word_kge, "control": "shuffled"}], strict=True
     ):
         paths = [
-            absa.fit(labelled[1], encoder=tiny_bert, epochs=1, seed=seed, device="cpu", **options)
+            absa.fit(
+                labelled[1], encoder=tiny_bert, tagger=False, epochs=1, seed=seed, device="cpu", **options
+            )
             for seed in (3, 5)
         ]
         scores = [absa.evaluate(path, labelled[0], device="cpu")["macro_f1"] for path in paths]

@@ -87,7 +87,7 @@ def test_a_terms_file_joins_parts_and_drops(write, tmp_path):
     assert [row.split(",")[0] for row in table_of(RECORDS, tmp_path, terms=terms)[1:]] == [
         "Power",
         "fabric",
-        "material",
+        "cloth",
     ]
     assert merged(["lids", "fan", "cover"], {"lid": "cover", "fan": ""}) == {"cover": ["cover", "lids"]}
 
