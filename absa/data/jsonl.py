@@ -8,10 +8,12 @@ from absa.data.reading import Reading
 from absa.data.records import Record, Review, from_record, ordinal_start
 from kgembed import InputError, textfiles
 
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # NaN is how pandas spells a gap
+
 
 def parse(text: str, name: str, first_line: int = 1, fix: str = "Write one record on each line.") -> object:
     try:
-        return json.loads(text, parse_constant=lambda _: None)  # NaN is how pandas spells a gap
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         place = f"{name}:{first_line + error.lineno - 1}"
         raise InputError(f"{place}: this is not JSON ({error.msg}). {fix}") from error

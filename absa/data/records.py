@@ -19,6 +19,8 @@ VARIANT_OF = "variant_of"  # the field that names the source of an ARTS example
 
 OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
 
+_MAPPINGS = (dict, Mapping)  # the first is much quicker to tell
+
 Record = dict[str, Any]
 
 
@@ -135,7 +137,7 @@ def from_record(record: object, place: str) -> Review:
     """Check a record, or a bare text, as it came from JSON or from a caller."""
     if isinstance(record, str):
         return Review(record, None, {}, place)
-    if not isinstance(record, Mapping) or not isinstance(record.get("text"), str):
+    if not isinstance(record, _MAPPINGS) or not isinstance(record.get("text"), str):
         raise InputError(
             f'{place}: expected an object with a "text" string, such as {{"text": "Great food."}}.'
         )
@@ -149,9 +151,9 @@ def from_record(record: object, place: str) -> Review:
 def _aspect_from_record(item: object, place: str) -> Aspect:
     if isinstance(item, str):
         return Aspect(item)
-    if not isinstance(item, Mapping) or not isinstance(item.get("term"), str):
+    if not isinstance(item, _MAPPINGS) or not isinstance(item.get("term"), str):
         raise InputError(f'{place}: each aspect needs a "term" string, such as {{"term": "food"}}.')
-    start, end = (parse_offset(item.get(side), place) for side in ("start", "end"))
+    start, end = parse_offset(item.get("start"), place), parse_offset(item.get("end"), place)
     polarity = item.get("polarity")
     extra = _without(item, "term", "start", "end", "polarity")
     return Aspect(item["term"], start, end, None if polarity is None else str(polarity), extra)

@@ -94,12 +94,12 @@ def collect(
 
 
 def _add_aspects(review: Review, mentions: Mentions) -> None:
-    if review.aspects is None or any(aspect.span and not aspect.polarity for aspect in review.aspects):
+    if review.aspects is None or any(not aspect.polarity and aspect.span for aspect in review.aspects):
         raise InputError(
             f"{review.place}: this review has no answer yet. Pass it through `absa predict` first."
         )
     for aspect in review.aspects:
-        if aspect.span and aspect.polarity in LABELS:
+        if (span := aspect.span) and aspect.polarity in LABELS:
             term = mentions.terms.setdefault(aspect.term, len(mentions.terms))
             confidence = aspect.extra.get("confidence")
             sure = (
@@ -107,9 +107,7 @@ def _add_aspects(review: Review, mentions: Mentions) -> None:
                 if isinstance(confidence, float) and 0 < confidence < 1
                 else CERTAIN
             )
-            mentions.numbers.extend(
-                (len(mentions.texts), term, LABELS.index(aspect.polarity), *aspect.span, sure)
-            )
+            mentions.numbers.extend((len(mentions.texts), term, LABELS.index(aspect.polarity), *span, sure))
 
 
 def _one_spelling(values: list[str]) -> list[str]:

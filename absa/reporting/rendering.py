@@ -38,7 +38,7 @@ def table(tally: Tally) -> bytes:
 
 
 def _rows(frame: pd.DataFrame) -> list[Any]:
-    return frame.to_numpy().tolist()
+    return list(zip(*(column.tolist() for _, column in frame.items()), strict=True))
 
 
 def page(tally: Tally, title: str) -> bytes:

@@ -105,7 +105,7 @@ function topList(all, polarity, heading) {
     share(sums[polarity], all.reviews),
     `${percent(sums[polarity], sums.mentioning)} of ${number(sums.mentioning)}`,
   ];
-  const headings = [" Topic", " ", `#Of ${reviews(all.reviews)}`, "#Of mentioning"];
+  const headings = [" Topic", " ", `#Of ${reviews(all.reviews)}`, "#Of those on the topic"];
   const content = rows.length ? table(headings, rows, cellsOf, 10) : note("None in these reviews.");
   return html("section", { id: polarity }, html("h2", { class: polarity }, heading), content);
 }
