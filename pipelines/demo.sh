@@ -8,7 +8,7 @@ step "1/5 WordNet, as DistMult vectors"
 kge=$(kgembed extract wordnet | kgembed train - --model distmult --preset quick)
 
 step "2/5 KGAN on the reviews, with those vectors frozen in its knowledge view"
-model=$(absa fit huliu-completed --kge "$kge" --views context,knowledge --layers 9 --epochs 2 --neutral-weight 0.4)
+model=$(absa fit huliu-completed --kge "$kge" --views context,knowledge --layers 9 --epochs 1 --neutral-weight 0.4)
 
 step "3/5 Scores on held-out sentences"
 absa evaluate "$model" huliu-test
