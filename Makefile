@@ -14,7 +14,7 @@ test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. Without a GPU we ask for the CPU
 # build: from wherever pip is set up to look, else from PyTorch's own index.
