@@ -112,7 +112,7 @@ def export(network: Network, examples: Examples, folder: Path) -> store.Json:
             loss = max(full[name] - own[name] for name in _GUARDED if name in full)
             if loss <= TOLERANCE:
                 break
-            log.info("In %s it scores %.1f points less, so that form is not kept.", precision, 100 * loss)
+            log.info("In %s it scores %.2f points less, so that form is not kept.", precision, 100 * loss)
         else:
             return scores
     except Exception as error:  # any encoder may be given, and no fault of an exporter may cost the training
