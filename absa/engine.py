@@ -70,7 +70,7 @@ class Engine(ABC):
 
         return chain.from_iterable(self.in_batches(features, work))
 
-    def find(self, features: Features, with_attention: bool = False) -> Iterator[Answer]:
+    def find(self, features: Features) -> Iterator[Answer]:
         """An answer for each aspect that the tagger finds, from one pass of the encoder."""
 
         def work(collate: Collator, passages: list[Passage]) -> list[Answer]:
@@ -83,7 +83,7 @@ class Engine(ABC):
             ]
             if not any(passage.targets for passage in tagged):
                 return []
-            return self._answers(tagged, collate(tagged, sentences), states, with_attention)
+            return self._answers(tagged, collate(tagged, sentences), states, with_attention=False)
 
         return chain.from_iterable(self.in_batches(features, work))
 

@@ -65,9 +65,9 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
         return jsonl.read_lines(lines(text, name), name, reading)
 
     start = head.decode("utf-8-sig", "replace")
-    layout = delimited.named_layout(start, reading.text_column)
     if re.match(r'\s*(\{|\[\s*["{\]])', start):
         return jsonl.read_list(textfiles.TextFile(name, rewound.read()), reading)
+    layout = delimited.named_layout(start, reading.text_column)
     if not layout and (read := _research_reader(start)):
         return iter(read(textfiles.TextFile(name, rewound.read())))
     if not start.strip() and (not start or not reading.takes_raw_text):

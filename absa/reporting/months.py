@@ -15,6 +15,7 @@ _THREE_NUMBERS = re.compile(r"(?:[a-z]{2,9},? )?(\d\d?)[-/. ]+(\d\d?)[-/., ]+(\d
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _NUMBER = re.compile(r"(\d{5,19})(\.\d*)?")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
+_NAMES = parser.parserinfo()
 _LONGEST = 100
 
 
@@ -41,7 +42,7 @@ def _from_number(digits: str) -> str | None:
 
 def _from_words(text: str) -> str | None:
     """Only with a month's name, so that no order is guessed, and only if it has a year."""
-    if not any(map(parser.parserinfo().month, re.findall(r"[a-zA-Z]+", text))):
+    if not any(map(_NAMES.month, re.findall(r"[a-zA-Z]+", text))):
         return None
     with suppress(ValueError, OverflowError):
         one, other = (

@@ -30,10 +30,7 @@ class Tally:
         mentions = pd.DataFrame(np.asarray(source.numbers).reshape(-1, len(FIELDS)), columns=list(FIELDS))
         mentions.loc[mentions["confidence"] < round(CERTAIN * least_confidence), "polarity"] = NEUTRAL
         self.mentions = mentions.assign(topic=topic_of[mentions["term"]]).query("topic >= 0")
-        flags = {
-            name: self.mentions["polarity"] == at
-            for at, name in zip(range(len(LABELS)), COUNTS[1:], strict=True)
-        }
+        flags = {name: self.mentions["polarity"] == at for at, name in enumerate(COUNTS[1:])}
         flagged = self.mentions.assign(mentioning=True, **flags)
         self.opinions = flagged.groupby(["review", "topic"], as_index=False)[COUNTS].any()
 
