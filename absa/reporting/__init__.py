@@ -36,8 +36,7 @@ def report(
     """Write the page, or only the table if `out` ends in .csv, and return its path."""
     # In a pipe the predictions take long and are not kept, so all that can be refused now is.
     page = None if Path(out).suffix.lower() == ".csv" else Path(out)
-    table = Path(csv) if csv else None if page else Path(out)
-    targets = [path for path in (page, table) if path]
+    targets = [Path(path) for path in (out, csv) if path]
     sources = [source for source in (predictions, terms) if isinstance(source, str | os.PathLike)]
     if len({Path(path).resolve() for path in [*targets, *sources]}) < len(targets) + len(sources):
         raise InputError("--out, --csv and the input must be different files.")
@@ -63,10 +62,8 @@ def report(
     from absa.reporting.tally import Tally
 
     tally = Tally(mentions, choose_topics(mentions.term_counts(), overrides, synonyms, kge), min_confidence)
-    if page:
-        store.write_whole(page, rendering.page(tally, title))
-    if table:
-        store.write_whole(table, rendering.table(tally))
+    for path in targets:
+        store.write_whole(path, rendering.page(tally, title) if path == page else rendering.table(tally))
     log.info("%s reviews, %s topics.", f"{len(mentions.texts):,}", f"{len(tally.topics):,}")
     reading.conclude(len(mentions.texts))
     return Path(out)

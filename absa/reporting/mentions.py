@@ -104,7 +104,7 @@ def _add_aspects(review: Review, mentions: Mentions) -> None:
             confidence = aspect.extra.get("confidence")
             sure = (
                 round(CERTAIN * confidence)
-                if isinstance(confidence, float) and 0 < confidence < 1
+                if isinstance(confidence, int | float) and 0 <= confidence < 1
                 else CERTAIN
             )
             mentions.numbers.extend((len(mentions.texts), term, LABELS.index(aspect.polarity), *span, sure))

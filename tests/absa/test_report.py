@@ -221,3 +221,16 @@ def test_reviews_without_any_aspect_still_make_a_page(browser_page, tmp_path):
     path = absa.report(RECORDS[3:], out=tmp_path / "r.html", csv=tmp_path / "r.csv", by="Shop", date="day")
     with browser_page(path.as_uri()) as page:
         assert page.inner_text("#total") == "1" and "None in these reviews" in page.inner_text("#praising")
+
+
+def test_two_tables_are_both_written(tmp_path):
+    absa.report(RECORDS, out=tmp_path / "a.csv", csv=tmp_path / "b.csv")
+    assert b"battery" in (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
+
+
+@pytest.mark.parametrize(("confidence", "counts"), [(0, "0,1,0"), (0.0, "0,1,0"), (1, "1,0,0")])
+def test_no_confidence_at_all_is_unsure(tmp_path, confidence, counts):
+    records = [
+        {"text": "Good lid.", "aspects": [{"term": "lid", "polarity": "pos", "confidence": confidence}]}
+    ]
+    assert table_of(records, tmp_path)[1].endswith(counts)
