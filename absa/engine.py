@@ -15,6 +15,7 @@ from absa.tagging import Span, likely_spans
 
 Result = TypeVar("Result")
 Work = Callable[[Collator, list[Passage]], Result]
+Proposal = tuple[Passage, list[Span]]
 
 
 @dataclass(frozen=True)
@@ -56,19 +57,22 @@ class Engine(ABC):
         """An answer for each target, in no fixed order."""
 
         def work(collate: Collator, passages: list[Passage]) -> list[Answer]:
-            batch = collate(passages)
-            return self._answers(passages, batch, self.read(batch.sentences)[0], with_attention)
+            sentences = collate.sentences(passages)
+            return self._answers(collate, passages, sentences, self.read(sentences)[0], with_attention)
 
         asked = replace(features, passages=[passage for passage in features.passages if passage.targets])
         return chain.from_iterable(self.in_batches(asked, work))
 
-    def propose(self, features: Features) -> Iterator[tuple[Passage, list[Span]]]:
-        """Each passage with its possible aspects, those below the threshold too."""
+    def examine(self, features: Features) -> Iterator[tuple[list[Answer], list[Proposal]]]:
+        """From one pass over each batch: its targets' answers, and a tagger's spans, the unlikely too."""
 
-        def work(collate: Collator, passages: list[Passage]) -> list[tuple[Passage, list[Span]]]:
-            return _spans(passages, self.read(collate.sentences(passages))[1])
+        def work(collate: Collator, passages: list[Passage]) -> tuple[list[Answer], list[Proposal]]:
+            sentences = collate.sentences(passages)
+            states, tags = self.read(sentences)
+            answers = self._answers(collate, passages, sentences, states)
+            return answers, [] if tags is None else _spans(passages, tags)
 
-        return chain.from_iterable(self.in_batches(features, work))
+        return iter(self.in_batches(features, work))
 
     def find(self, features: Features) -> Iterator[Answer]:
         """An answer for each aspect that the tagger finds, from one pass of the encoder."""
@@ -81,16 +85,21 @@ class Engine(ABC):
                 replace(passage, targets=[Target.found(*span[1:]) for span in spans if span.chance >= least])
                 for passage, spans in _spans(passages, tags)
             ]
-            if not any(passage.targets for passage in tagged):
-                return []
-            return self._answers(tagged, collate(tagged, sentences), states, with_attention=False)
+            return self._answers(collate, tagged, sentences, states)
 
         return chain.from_iterable(self.in_batches(features, work))
 
     def _answers(
-        self, passages: list[Passage], batch: Batch, states: Any, with_attention: bool
+        self,
+        collate: Collator,
+        passages: list[Passage],
+        sentences: TokenBatch,
+        states: Any,
+        with_attention: bool = False,
     ) -> list[Answer]:
-        logits, attention = self.judge(batch, states)
+        if not any(passage.targets for passage in passages):
+            return []
+        logits, attention = self.judge(collate(passages, sentences), states)
         chances = softmax(logits / self.calibration.temperature)
         labels, confidences = chances.argmax(axis=-1).tolist(), chances.max(axis=-1).tolist()
         views = attention if with_attention else {}
@@ -100,7 +109,7 @@ class Engine(ABC):
         ]
 
 
-def _spans(passages: list[Passage], tags: Matrix) -> list[tuple[Passage, list[Span]]]:
+def _spans(passages: list[Passage], tags: Matrix) -> list[Proposal]:
     return [
         (
             passage,

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import torch
 
@@ -84,7 +85,8 @@ def _with_found_aspects(examples: Examples, network: Network) -> Examples:
     """
     passages = [passage for passage in examples.features.passages if passage.origins]
     partial = [passage for passage in examples.features.passages if not passage.origins]
-    for passage, spans in network.propose(replace(examples.features, passages=partial)):
+    examined = network.examine(replace(examples.features, passages=partial))
+    for passage, spans in chain.from_iterable(proposals for _, proposals in examined):
         marked = [Span(1, target.first_word, target.last_word) for target in passage.targets]
         likely = [span for span in spans if span.chance >= network.calibration.threshold]
         found = [Target.found(*span[1:]) for span in apart(marked + likely) if span not in marked]

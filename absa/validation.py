@@ -1,11 +1,11 @@
 """Scoring a network on labelled features, and calibrating it on them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from absa.engine import Calibration, Engine, softmax
-from absa.features.passages import Features, Target
+from absa.features.passages import Features, Matrix, Target
 from absa.metrics import f1, polarity_scores
 from absa.tagging import LEAST_CHANCE, NO_LABEL
 
@@ -27,17 +27,18 @@ class Check:
     """What an engine makes of some examples."""
 
     def __init__(self, engine: Engine, examples: Examples) -> None:
-        features = examples.features
-        labelled = ((examples.label(answer.target), answer.logits) for answer in engine.classify(features))
-        self._answers = [(label, logits) for label, logits in labelled if label != NO_LABEL]
         self._calibration = engine.calibration
+        self._answers: list[tuple[int, Matrix]] = []
         self._gold_spans = 0
         self._proposed: list[tuple[float, bool]] = []  # each span's chance, and whether it is right
-        searched = replace(features, passages=[passage for passage in features.passages if passage.origins])
-        for passage, spans in engine.propose(searched):
-            gold = {(target.first_word, target.last_word) for target in passage.targets}
-            self._gold_spans += len(gold)
-            self._proposed += [(span.chance, span[1:] in gold) for span in spans]
+        for answers, proposals in engine.examine(examples.features):
+            labelled = ((examples.label(answer.target), answer.logits) for answer in answers)
+            self._answers += [(label, logits) for label, logits in labelled if label != NO_LABEL]
+            for passage, spans in proposals:
+                if passage.origins:
+                    gold = {(target.first_word, target.last_word) for target in passage.targets}
+                    self._gold_spans += len(gold)
+                    self._proposed += [(span.chance, span[1:] in gold) for span in spans]
 
     def _extraction_f1(self, threshold: float) -> float:
         kept = [is_right for chance, is_right in self._proposed if chance >= threshold]
