@@ -6,10 +6,11 @@ from kgembed import lazy
 from kgembed.errors import InputError
 
 if TYPE_CHECKING:
-    from kgembed import capture, console, devices, errors, resources, store, textfiles
+    from kgembed import capture, console, devices, errors, resources, store, streams, textfiles
     from kgembed.evaluation import evaluate
     from kgembed.exchange import export, import_vectors
-    from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet
+    from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet, merge
+    from kgembed.opinions import Opinions
     from kgembed.queries import neighbors, predict
     from kgembed.thesaurus import Thesaurus
     from kgembed.training import train
@@ -24,9 +25,11 @@ else:
             "extract_triples": "extraction",
             "extract_wordnet": "extraction",
             "extract_wikidata": "extraction",
+            "merge": "extraction",
             "export": "exchange",
             "import_vectors": "exchange",
             "neighbors": "queries",
+            "Opinions": "opinions",
             "predict": "queries",
             "Thesaurus": "thesaurus",
             "train": "training",
@@ -40,6 +43,7 @@ else:
 # The modules in this list are the plumbing that absa shares.
 __all__ = [
     "InputError",
+    "Opinions",
     "Thesaurus",
     "Vectors",
     "WordGraph",
@@ -56,10 +60,12 @@ __all__ = [
     "import_vectors",
     "lazy",
     "load",
+    "merge",
     "neighbors",
     "predict",
     "resources",
     "store",
+    "streams",
     "textfiles",
     "train",
 ]

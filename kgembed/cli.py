@@ -25,10 +25,10 @@ def cli() -> None:
 
 @cli.command()
 def setup() -> None:
-    """Install WordNet, if it is missing."""
+    """Install WordNet and the sentiment lexicons, if they are missing."""
     from kgembed import resources
 
-    resources.install([resources.WORDNET])
+    resources.install([resources.WORDNET, *resources.SENTIMENT_LEXICONS])
 
 
 @cli.group()
@@ -37,6 +37,7 @@ def extract() -> None:
 
 
 @extract.command()
+@click.option("--sentiment", is_flag=True, help="Add SentiWordNet, VADER and the opinion lexicon as edges.")
 @console.output_options
 def wordnet(**options: Any) -> None:
     """All of WordNet: synsets, words, relations and glosses."""
@@ -70,6 +71,23 @@ def triples(path: str, **options: Any) -> None:
 
 
 @cli.command()
+@click.argument("graphs", nargs=-1, required=True)
+@console.output_options
+def merge(graphs: tuple[str, ...], **options: Any) -> None:
+    """Store several graphs as one, and print the artifact's path.
+
+    Each of GRAPHS is anything that `train` takes. Entities with one id become one, and those that a
+    word names in different graphs are joined by an edge.
+
+    \b
+      kgembed extract wordnet --sentiment | kgembed merge - catalogue.tsv | kgembed train -
+    """
+    if graphs.count("-") > 1:
+        raise kgembed.InputError("Standard input can carry one graph's path. Give the others as arguments.")
+    click.echo(kgembed.merge([*map(console.artifact_path, graphs)], **options))
+
+
+@cli.command()
 @click.argument("graph", required=False)
 @click.option("--model", default="distmult", show_default=True, help="transe, distmult, complex or analogy.")
 @click.option("--preset", help="quick or best.  [default: quick on a CPU, best on a GPU]")
@@ -95,8 +113,9 @@ def train(graph: str | None, **options: Any) -> None:
     """Train vectors, and print the artifact's path.
 
     GRAPH is an artifact, a triples file, a folder with train, valid and test files, or the word
-    wordnet. Left out, it is the path that is piped in, else WordNet. Settings that you leave out
-    follow from the preset and the graph. Repeating a killed command resumes it.
+    wordnet or wordnet-sentiment. Left out, it is the path that is piped in, else WordNet. Settings
+    that you leave out follow from the preset and the graph. Repeating a killed command
+    resumes it.
     """
     from kgembed.training import team
 

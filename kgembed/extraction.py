@@ -3,15 +3,17 @@
 import hashlib
 import io
 import logging
+import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from kgembed import store, streams
 from kgembed.errors import InputError, require_at_least
 from kgembed.graph import describe
-from kgembed.sources import Source, triples, wordnet
+from kgembed.sources import Source, merged, open_source, triples, wordnet
 from kgembed.textfiles import TextFile
 
 log = logging.getLogger(__name__)
@@ -19,14 +21,25 @@ log = logging.getLogger(__name__)
 _WIKIDATA_LICENCE = "Wikidata, by its contributors: CC0"
 
 
-def extract_wordnet(*, out: store.PathLike | None = None, force: bool = False) -> Path:
-    """Store all of WordNet as a graph, and return the artifact's path."""
-    return _extract(wordnet.source(), out, force)
+def extract_wordnet(
+    *, sentiment: bool = False, out: store.PathLike | None = None, force: bool = False
+) -> Path:
+    """Store all of WordNet, with or without the sentiment lexicons, and return the artifact's path."""
+    return _extract(wordnet.source(sentiment), out, force)
 
 
 def extract_triples(path: store.PathLike, *, out: store.PathLike | None = None, force: bool = False) -> Path:
     """Store a file of triples, or a folder of splits, as a graph, and return the artifact's path."""
     return _extract(triples.source(path), out, force)
+
+
+def merge(
+    graphs: Sequence[store.PathLike], *, out: store.PathLike | None = None, force: bool = False
+) -> Path:
+    """Store several graphs as one, and return the artifact's path. Each is anything that `train` takes."""
+    if isinstance(graphs, str | os.PathLike) or len(graphs) < 2:
+        raise InputError("Merging takes two or more graphs, as in: kgembed merge wordnet catalogue.tsv")
+    return _extract(merged.source([*map(open_source, graphs)]), out, force)
 
 
 def _extract(source: Source, out: store.PathLike | None, force: bool) -> Path:

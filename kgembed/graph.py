@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from kgembed import polarity
 from kgembed.lexicon import normalise
 from kgembed.store import Artifact, Json
 
@@ -79,7 +80,12 @@ class Graph:
         return np.concatenate([self.splits[split] for split in SPLITS])
 
     def summary(self) -> Json:
+        import pyarrow.compute as pc  # opening vectors should not wait for it
+
         sizes = {f"{split}_triples": len(self.splits[split]) for split in SPLITS}
+        nodes = pc.is_in(self.entities["id"], pa.array(polarity.SCORES)).to_numpy()
+        if nodes.any():
+            sizes["sentiment_triples"] = int(nodes[self.all_triples[:, 2]].sum())
         return {"entities": self.entities.num_rows, "relations": self.relations.num_rows, **sizes}
 
     def save(self, folder: Path) -> None:

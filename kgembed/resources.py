@@ -17,7 +17,12 @@ from kgembed.errors import InputError
 log = logging.getLogger(__name__)
 
 WORDNET = "wordnet"
-_LOCAL_FILES = ("corpora/{}", "corpora/{0}.zip/{0}/")  # NLTK's downloader leaves some corpora zipped
+SENTIMENT_LEXICONS = ("sentiwordnet", "vader_lexicon", "opinion_lexicon")
+_LOCAL_FILES = ("{0}/{1}", "{0}/{1}.zip/{1}/")  # NLTK's downloader leaves some corpora zipped
+
+
+def _shelf(name: str) -> str:
+    return "sentiment" if name == "vader_lexicon" else "corpora"
 
 
 def _find_corpus(name: str) -> Any:
@@ -25,7 +30,7 @@ def _find_corpus(name: str) -> Any:
 
     for pattern in _LOCAL_FILES:
         try:
-            return nltk.data.find(pattern.format(name))
+            return nltk.data.find(pattern.format(_shelf(name), name))
         except LookupError:
             continue
     return None
@@ -85,7 +90,8 @@ def _fetch_from_conda_forge(corpora: Sequence[str], pipelines: Sequence[str]) ->
         prefix = Path(scratch) / "resources"
         _run("micromamba", "create", "-y", "-q", "--no-deps", "-p", prefix, "-c", "conda-forge", *packages)
         for name in corpora:
-            _copy_folder(next(prefix.glob(f"**/nltk_data/corpora/{name}")), _nltk_folder() / "corpora")
+            shelf = _shelf(name)
+            _copy_folder(next(prefix.glob(f"**/nltk_data/{shelf}/{name}")), _nltk_folder() / shelf)
         for name in pipelines:
             metadata = next(prefix.glob(f"**/{name}-*.dist-info"))
             for folder in (metadata, metadata.with_name(name)):

@@ -21,7 +21,7 @@ class WordGraph:
     """The graph of a `graph` or `kge` artifact, as sparse boolean matrices over words and entities."""
 
     def __init__(self, artifact: store.Artifact) -> None:
-        self._graph = graph = Graph.load(artifact)
+        self.graph = graph = Graph.load(artifact)
         self.vocabulary = Vocabulary(graph.words)
         size = graph.entities.num_rows
         heads, relations, tails = graph.all_triples.T
@@ -36,11 +36,11 @@ class WordGraph:
         senses, facts = edges(is_sense), edges(~is_sense)
         self.edges = senses + senses.T + facts + facts.T  # [E, E]
         self._facts = facts + facts.T
-        self._senses = self.named @ senses  # [words, E]; WordNet's words are nodes, and mean their synsets
+        self.senses = self.named @ senses  # [words, E]; WordNet's words are nodes, and mean their synsets
 
     def descriptions(self) -> WordTable:
         """For each word, the `id`, `label` and `description` of all that it may mean, in entity order."""
-        entities, aliases = self._graph.entities, self._graph.aliases
+        entities, aliases = self.graph.entities, self.graph.aliases
         # A shared name was given to one entity. Here the sentence is to choose, so all are candidates.
         names = chain(
             enumerate(entities["label"].to_pylist()),
@@ -53,7 +53,7 @@ class WordGraph:
             if name and is_described[entity] and (row := self.vocabulary.row(name)) is not None
         ]
         namesakes = _pairs(*np.array(found, np.int64).reshape(-1, 2).T, *self.named.shape)
-        meant = (self.named + self._senses + namesakes).multiply(is_described[None]).tocsr()
+        meant = (self.named + self.senses + namesakes).multiply(is_described[None]).tocsr()
         meant.eliminate_zeros()
         meant.sort_indices()
         columns = entities.select(["id", "label", "description"])
@@ -61,9 +61,9 @@ class WordGraph:
 
     def neighbours(self, most: int) -> WordTable:
         """For each word, the `id` and `label` of its first neighbours that have names of their own."""
-        near = self._senses + (self.named + self._senses) @ self._facts
+        near = self.senses + (self.named + self.senses) @ self._facts
         near.sort_indices()
-        ids, labels = (self._graph.entities[name].to_pylist() for name in ("id", "label"))
+        ids, labels = (self.graph.entities[name].to_pylist() for name in ("id", "label"))
         names = [normalise(label or identifier) for identifier, label in zip(ids, labels, strict=True)]
 
         def newly_named(row: int, word: str) -> Iterator[int]:

@@ -8,8 +8,8 @@ from kgembed.sources.source import Source
 
 def open_source(graph: store.PathLike) -> Source:
     """What GRAPH names: WordNet, an artifact that carries a graph, or triples."""
-    if graph == "wordnet":
-        return wordnet.source()
+    if graph in wordnet.NAMES:
+        return wordnet.source(has_sentiment=graph == wordnet.WITH_SENTIMENT)
     if not store.is_artifact(graph):
         return triples.source(graph)
     artifact = store.open_artifact(graph, "graph", "kge")

@@ -14,9 +14,11 @@ import numpy as np
 from kgembed import resources
 from kgembed.graph import ENTITIES, RELATIONS, WORDS, Graph, distinct, table
 from kgembed.lexicon import normalise
+from kgembed.sources import sentiment
 from kgembed.sources.source import Source
 from kgembed.textfiles import TextFile
 
+PLAIN, WITH_SENTIMENT = NAMES = "wordnet", "wordnet-sentiment"
 LICENCE = "WordNet 3.0, copyright 2006 Princeton University: WordNet licence"
 _PARTS = {"noun": "n", "verb": "v", "adj": "a", "adv": "r"}
 _SENSE = "sense"
@@ -53,12 +55,14 @@ class _Synset:
     gloss: str
 
 
-def source() -> Source:
+def source(has_sentiment: bool = False) -> Source:
     names = [pattern.format(part) for part in _PARTS for pattern in ("data.{}", "index.{}", "{}.exc")]
     contents = resources.read_corpus(resources.WORDNET, names, setup_command="kgembed setup")
     files = {name: TextFile(name, content) for name, content in contents.items()}
-    inputs = [file.as_input(name) for name, file in files.items()]
-    return Source("wordnet", inputs, lambda: _read(files), [LICENCE], {"source": "wordnet"})
+    lexicons = sentiment.read_files() if has_sentiment else {}
+    inputs = [file.as_input(name) for name, file in (files | lexicons).items()]
+    name, licences = (WITH_SENTIMENT, sentiment.LICENCES) if has_sentiment else (PLAIN, [])
+    return Source(name, inputs, lambda: _read(files, lexicons), [LICENCE, *licences], {"source": name})
 
 
 def _entries(file: TextFile) -> list[str]:
@@ -79,7 +83,7 @@ def _synsets(file: TextFile, file_pos: str) -> Iterator[_Synset]:
         yield _Synset(file_pos + offset, pos, lemmas, pointers, gloss.strip())
 
 
-def _read(files: dict[str, TextFile]) -> Graph:
+def _read(files: dict[str, TextFile], lexicons: dict[str, TextFile]) -> Graph:
     synsets = [synset for part, pos in _PARTS.items() for synset in _synsets(files[f"data.{part}"], pos)]
     synset_rows = {synset.key: row for row, synset in enumerate(synsets)}
 
@@ -117,7 +121,7 @@ def _read(files: dict[str, TextFile]) -> Graph:
         if form not in senses and lemma in senses
     }
     none = np.empty((0, 3), dtype=np.int64)
-    return Graph(
+    graph = Graph(
         entities=table(
             ENTITIES,
             id=[*map(name, synsets), *senses],
@@ -136,3 +140,4 @@ def _read(files: dict[str, TextFile]) -> Graph:
         ),
         splits={"train": distinct(np.array(triples, dtype=np.int64)), "valid": none, "test": none},
     )
+    return sentiment.with_sentiment(graph, synset_rows, lexicons) if lexicons else graph

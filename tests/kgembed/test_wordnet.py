@@ -67,3 +67,23 @@ def test_words_keep_their_senses_when_edges_are_held_out(graph):
     splits = with_held_out(graph).splits
     assert np.count_nonzero(splits["train"][:, 1] == 0) == 206_941
     assert min(len(splits["valid"]), len(splits["test"])) >= 2000
+
+
+def test_the_lexicons_add_edges_and_words_and_leave_wordnet_as_it_is(graph):
+    extended = wordnet.source(has_sentiment=True).read()
+    triples, size = extended.splits["train"], graph.entities.num_rows
+    is_new = triples[:, 1] >= graph.relations.num_rows
+    assert np.array_equal(triples[~is_new], graph.splits["train"])
+    assert extended.entities.slice(0, size) == graph.entities
+    ids, relations = extended.entities["id"].to_pylist(), extended.relations["id"].to_pylist()
+    assert len(ids) == len(set(ids))
+    edges = {(ids[head], relations[link], ids[tail]) for head, link, tail in triples[is_new]}
+    assert {edge[1:] for edge in edges if edge[0] == "crashes"} == {
+        ("opinion_lexicon", "sentiment:negative"),
+        ("form_of", "crash"),
+    }
+    assert {
+        ("great", "vader", "sentiment:very_positive"),
+        ("unable.a.01", "sentiwordnet", "sentiment:negative"),
+    } < edges
+    assert not any(head == "able.a.01" for head, _, _ in edges)  # its score of 0.125 is too faint
