@@ -14,7 +14,7 @@ from absa.features import pipelines
 from absa.features.featuriser import Featuriser
 from absa.features.tokens import Pieces
 from absa.settings import GLOVE, Settings
-from kgembed import store
+from kgembed import InputError, store
 
 if TYPE_CHECKING:
     from absa.models.network import Network
@@ -79,9 +79,16 @@ def open_network(artifact: store.Artifact, featuriser: Featuriser) -> "Network":
 
 
 def open_export(artifact: store.Artifact) -> Engine | None:
-    from absa.runtime.sessions import ENCODER, POLARITY, Sessions
+    from absa.runtime.sessions import ENCODER, LOAD_ERRORS, POLARITY, Sessions
 
     if ENCODER not in artifact.manifest["files"]:
         return None
-    encoder, polarity = (artifact.file(name).read_bytes() for name in (ENCODER, POLARITY))
-    return Sessions(encoder, polarity, Calibration(**_json(artifact, _CALIBRATION)))
+    # A graph may name files of weights. Given its path, ONNX Runtime allows only those in its folder.
+    parts = artifact.file(ENCODER), artifact.file(POLARITY), Calibration(**_json(artifact, _CALIBRATION))
+    try:
+        return Sessions(*parts)
+    except LOAD_ERRORS as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"{artifact.path}: its ONNX export cannot be loaded ({cause}). Give --full-precision."
+        ) from error

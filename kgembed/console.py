@@ -1,6 +1,5 @@
 """What the two commands share: results on standard output, all else on standard error."""
 
-import errno
 import json
 import logging
 import os
@@ -12,6 +11,7 @@ from typing import Any
 
 import click
 
+from kgembed import faults
 from kgembed.errors import InputError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
@@ -46,11 +46,12 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
-        except OSError as error:
-            if error.errno in (None, errno.EPIPE):  # click ends quietly when the reader has gone
-                raise
-            place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror}.") from error
+        except click.ClickException:
+            raise
+        except Exception as error:
+            if message := faults.describe(error):
+                raise click.ClickException(message) from error
+            raise
 
 
 def is_piped() -> bool:

@@ -32,6 +32,7 @@ _FIELDS = {
     "config": dict,
     "inputs": list,
     "metrics": dict,
+    "summary": dict,
     "licences": list,
     "files": dict,
 }
@@ -131,6 +132,8 @@ class Artifact:
         path = self.path / name
         if not path.is_file():
             fault = "is missing"
+        elif path.resolve().parent != self.path.resolve():
+            fault = "is a link to a file outside the artifact"
         elif hash_file(path) != self.manifest["files"].get(name):
             fault = "does not match its checksum"
         else:
@@ -176,7 +179,14 @@ def _read_manifest(path: Path) -> Json:
         raise damaged
     if manifest["kind"] not in _MAKERS or any(Path(name).name != name for name in manifest["files"]):
         raise damaged
+    if manifest.get("checksum") != _checksum(manifest):
+        raise damaged
     return manifest
+
+
+def _checksum(manifest: Json) -> str:
+    """A changed setting or a lost file name would else change the answers without a word."""
+    return hash_json({name: value for name, value in manifest.items() if name != "checksum"})
 
 
 def list_artifacts() -> list[Artifact]:
@@ -346,6 +356,7 @@ def _write_manifest(plan: Plan, outcome: Outcome, folder: Path) -> None:
         "licences": list(dict.fromkeys(plan.licences)),
         "files": {path.name: hash_file(path) for path in sorted(folder.iterdir())},
     }
+    manifest["checksum"] = _checksum(json.loads(json.dumps(manifest)))
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
     mode = (folder / MANIFEST).stat().st_mode
     for path in folder.iterdir():

@@ -4,10 +4,12 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import joblib
 import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as native
 
 from absa.engine import Calibration, Engine, Result, Work
 from absa.features.batches import Batch, Collator, TokenBatch
@@ -15,6 +17,15 @@ from absa.features.grouping import of_one_length
 from absa.features.passages import Features, Matrix
 
 ENCODER, POLARITY = "encoder.onnx", "polarity.onnx"
+LOAD_ERRORS = (
+    native.Fail,
+    native.InvalidArgument,
+    native.InvalidGraph,
+    native.InvalidProtobuf,
+    native.NoSuchFile,
+    native.NotImplemented,
+    native.RuntimeException,
+)
 _TOKENS_AT_A_TIME = 256  # enough for full speed, and few enough to stay in a core's cache
 
 
@@ -26,11 +37,11 @@ def named_arrays(batch: Batch | TokenBatch) -> dict[str, Any]:
 
 
 class _Session:
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes | Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on each batch
         options.enable_mem_pattern = False  # it would keep a plan for every shape
-        options.log_severity_level = 3
+        options.log_severity_level = 4  # errors are raised as well
         self._session = onnxruntime.InferenceSession(
             graph,
             options,
@@ -51,7 +62,7 @@ def _cores() -> int:
 class Sessions(Engine):
     """No batch is padded, so a passage meets the same arithmetic whatever its neighbours are."""
 
-    def __init__(self, encoder: bytes, polarity: bytes, calibration: Calibration) -> None:
+    def __init__(self, encoder: bytes | Path, polarity: bytes | Path, calibration: Calibration) -> None:
         onnxruntime.disable_telemetry_events()
         self._encoder, self._polarity = _Session(encoder), _Session(polarity)
         self.calibration = calibration

@@ -5,7 +5,7 @@ from pathlib import Path
 from kgembed import store
 
 NAME = "starter"
-_FOLDER = "starter-1"  # a better recipe takes the next number, so that an upgrade builds it
+_FOLDER = "starter-2"  # a better recipe takes the next number, so that an upgrade builds it
 
 
 def build(*, force: bool = False, device: str = "auto") -> Path:

@@ -137,6 +137,7 @@ def test_a_damaged_file_is_refused_until_it_is_built_again():
 )
 def test_a_manifest_that_does_not_fit_is_refused(change, message):
     manifest = store.build(PLAN, writing("1")) / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    changed = json.loads(manifest.read_text()) | change
+    manifest.write_text(json.dumps(changed | {"checksum": store._checksum(changed)}))
     with pytest.raises(InputError, match=message):
         store.open_artifact(manifest.parent, "graph")
