@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from absa import model_files, starter
-from absa.data.records import LABELS, Aspect, Record, Review, from_record
+from absa.data.records import LABELS, Aspect, Record, Review, from_records
 from absa.engine import Answer, Engine
 from absa.features.featuriser import Featuriser
 from absa.settings import Settings
@@ -25,8 +25,7 @@ class Model:
     def predict(self, records: Iterable[Mapping[str, Any] | str] | Mapping[str, Any] | str) -> list[Record]:
         """A record for each one given, in order. Aspects are found where a record gives none."""
         given = [records] if isinstance(records, str | Mapping) else records
-        reviews = (from_record(record, f"record {number}") for number, record in enumerate(given, start=1))
-        return [review.to_record() for review in self.stream(reviews, is_urgent=False)]
+        return [review.to_record() for review in self.stream(from_records(given), is_urgent=False)]
 
     def check(self, review: Review) -> None:
         if review.aspects is None and review.text.strip() and not self.featuriser.settings.tagger:

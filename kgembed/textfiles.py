@@ -6,8 +6,10 @@ import io
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from kgembed.errors import InputError
 from kgembed.store import Input, PathLike
@@ -32,6 +34,20 @@ def decode(content: bytes, name: str, first_line: int = 1) -> str:
     return text
 
 
+def open_input(path: PathLike) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")
+
+
+def read_up_to(stream: IO[bytes], most: int, name: str) -> bytes:
+    content = io.BytesIO()
+    while piece := stream.read(1 << 20):
+        if content.tell() + content.write(piece) > most:
+            raise InputError(
+                f"{name}: it is read whole, and has over {most >> 20:,} MiB. Divide it into several files."
+            )
+    return content.getvalue()
+
+
 @dataclass(frozen=True)
 class TextFile:
     """A file's bytes. They are read once, so a pipe works too, and the hash is of what is parsed."""
@@ -40,11 +56,11 @@ class TextFile:
     content: bytes
 
     @classmethod
-    def read(cls, path: PathLike) -> "TextFile":
-        if path == "-":
-            return cls("stdin", sys.stdin.buffer.read())
+    def read(cls, path: PathLike, most: int | None = None) -> "TextFile":
+        name = "stdin" if path == "-" else str(path)
         try:
-            return cls(str(path), Path(path).read_bytes())
+            with open_input(path) as stream:
+                return cls(name, stream.read() if most is None else read_up_to(stream, most, name))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from error
 

@@ -14,10 +14,10 @@ from tqdm import tqdm
 
 from absa import starter
 from absa.bulk.writers import choose_writer
-from absa.data.formats import open_input, read_stream
+from absa.data.formats import read_stream
 from absa.data.reading import Reading
 from absa.data.records import Review
-from kgembed import InputError, store
+from kgembed import InputError, store, textfiles
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def predict(
     if target and target.exists() and file != "-" and target.samefile(file):
         raise InputError(f"--out {target} is the input. Choose another.")
     reading = Reading(takes_raw_text=True, skips_faults=not strict, text_column=text_column, sheet=sheet)
-    with open_input(file) as stream:
+    with textfiles.open_input(file) as stream:
         reviews = read_stream(stream, "stdin" if file == "-" else str(file), reading)
         first = list(
             islice(reviews, writer.looks_ahead)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from absa.data import huliu, published
 from absa.data.formats import read_file
+from absa.data.reading import LARGEST_WHOLE
 from absa.data.records import CONFLICT, Review, require_labels
 from absa.data.splitting import hold_out
 from kgembed import InputError, resources, store, textfiles
@@ -72,7 +73,7 @@ def _open(data: store.PathLike, role: str) -> Dataset:
         return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
         raise InputError(f"{data} is neither a file nor a data set. The data sets are: {', '.join(NAMES)}.")
-    file = textfiles.TextFile.read(data)
+    file = textfiles.TextFile.read(data, LARGEST_WHOLE)
     # "train" alone would not tell restaurant14/train.xml from laptop14/train.xml.
     name = path.absolute().parent.name if path.stem.lower() == "train" else Path(file.name).stem
     return Dataset(name, [file.as_input(role)], lambda: read_file(file))

@@ -75,7 +75,7 @@ def named_layout(head: str, asked: str | None) -> Layout | None:
 
 def guessed_layout(head: str, name: str, asked: str | None) -> Layout:
     """Of any other text: a table with names that we do not know, one column, or bare lines."""
-    is_table = Path(name).suffix.lower() in (".csv", ".tsv")
+    is_table = Path(name.lower().removesuffix(".gz")).suffix in (".csv", ".tsv")
     for separator in textfiles.SEPARATORS:
         sample = _Sample(head, separator)
         if (header := sample.even_header()) is not None:

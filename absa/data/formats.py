@@ -2,14 +2,12 @@
 
 import io
 import re
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
+from itertools import chain
 from typing import IO, Any
 
 from absa.data import columns, delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
-from absa.data.reading import Reading, lines
+from absa.data.reading import LARGEST_WHOLE, Reading, lines
 from absa.data.records import Review
 from kgembed import InputError, store, textfiles
 
@@ -17,29 +15,27 @@ _HEAD = 1 << 18  # bytes
 _JSON_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\{[ \t]*[^\s]")
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!|(?s:.*)<sentence\b|sentence)|(\xff\xfe|\xfe\xff)?[\s\0]*<\0")
 _HULIU_LINE = re.compile(r"(.*[\]}][ ,]*)##(?!#)|##[^#\s]")
-_ZIP, _PARQUET, _XLS = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 
 
-class _Rewound(io.RawIOBase):
-    """A stream from its start again, also where it is a pipe."""
+class _Joined(io.RawIOBase):
+    """Blocks of bytes, as one stream."""
 
-    def __init__(self, head: bytes, rest: Any) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = filter(None, blocks), io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto1(buffer)
-
-
-def open_input(path: store.PathLike) -> AbstractContextManager[IO[bytes]]:
-    return nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")
+        if not (count := self._block.readinto(buffer)):
+            self._block = io.BytesIO(next(self._blocks, b""))
+        return count or self._block.readinto(buffer)
 
 
 def stream_file(path: store.PathLike, reading: Reading | None = None) -> Iterator[Review]:
     """`-` is standard input."""
-    with open_input(path) as stream:
+    with textfiles.open_input(path) as stream:
         yield from read_stream(stream, "stdin" if path == "-" else str(path), reading or Reading())
 
 
@@ -47,16 +43,32 @@ def read_file(file: textfiles.TextFile) -> list[Review]:
     return list(read_stream(io.BytesIO(file.content), file.name, Reading()))
 
 
-def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
-    """JSON Lines, tables and plain text are read as they are needed, and the other formats whole."""
+def _whole(stream: IO[bytes], name: str) -> textfiles.TextFile:
+    return textfiles.TextFile(name, textfiles.read_up_to(stream, LARGEST_WHOLE, name))
+
+
+def _with_head(stream: Any) -> tuple[bytes, io.BufferedReader]:
+    """The first bytes, and the stream from its start again, also where it is a pipe."""
     head = stream.readline(_HEAD)
     if not _JSON_LINE.match(head):  # records may come slowly, and are not waited for
         head += stream.read(_HEAD)
-    rewound = io.BufferedReader(_Rewound(head, stream))
+    return head, io.BufferedReader(_Joined(chain([head], iter(lambda: stream.read1(_HEAD), b""))))
+
+
+def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
+    """JSON Lines, tables and plain text are read as they are needed, and the other formats whole."""
+    head, rewound = _with_head(stream)
+    if head.startswith(_GZIP):
+        from kgembed import streams
+
+        stream = io.BufferedReader(_Joined(block for _, block in streams.blocks(rewound, name)))
+        head, rewound = _with_head(stream)
     if head.startswith((_ZIP, _XLS)) or (head.startswith(_PARQUET) and b"\0" in head):
-        return _read_binary(head, stream if stream.seekable() else io.BytesIO(rewound.read()), name, reading)
+        return _read_binary(
+            head, stream if stream.seekable() else io.BytesIO(_whole(rewound, name).content), name, reading
+        )
     if _XML.match(head):
-        return iter(semeval.read(textfiles.TextFile(name, rewound.read())))
+        return iter(semeval.read(_whole(rewound, name)))
     if b"\0" in head.lstrip(b"\r\n")[:16]:
         raise InputError(f"{name}:1: {textfiles.NOT_UTF8}")
     text = io.TextIOWrapper(rewound, "utf-8-sig", "surrogateescape", newline="")
@@ -66,10 +78,10 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
 
     start = head.decode("utf-8-sig", "replace")
     if re.match(r'\s*(\{|\[\s*["{\]])', start):
-        return jsonl.read_list(textfiles.TextFile(name, rewound.read()), reading)
+        return jsonl.read_list(_whole(rewound, name), reading)
     layout = delimited.named_layout(start, reading.text_column)
     if not layout and (read := _research_reader(start)):
-        return iter(read(textfiles.TextFile(name, rewound.read())))
+        return iter(read(_whole(rewound, name)))
     if not start.strip() and (not start or not reading.takes_raw_text):
         return iter(())
     layout = layout or delimited.guessed_layout(start, name, reading.text_column)

@@ -1,25 +1,45 @@
 """JSON: our own records, one a line or in a list, and those of ARTS, DualGCN and SetFit."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 
 from absa.data import arts, columns, tokenised
-from absa.data.reading import Reading
+from absa.data.reading import DEEPEST, Reading
 from absa.data.records import Record, Review, from_record, ordinal_start
 from kgembed import InputError, textfiles
 
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # NaN is how pandas spells a gap
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)  # NaN is how pandas spells a gap
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(DEEPEST):
+        lists = (
+            own.values() if isinstance(own, dict) else own for own in level if isinstance(own, dict | list)
+        )
+        if not (level := [item for items in lists for item in items]):
+            return False
+    return any(isinstance(item, dict | list) for item in level)
 
 
 def parse(text: str, name: str, first_line: int = 1, fix: str = "Write one record on each line.") -> object:
     try:
-        return _DECODER.decode(text)
+        value = _DECODER.decode(text)
+        if text.count("[") + text.count("{") > DEEPEST and _is_too_deep(value):
+            raise RecursionError  # as writing it out again would
+        return value
     except json.JSONDecodeError as error:
         place = f"{name}:{first_line + error.lineno - 1}"
         raise InputError(f"{place}: this is not JSON ({error.msg}). {fix}") from error
     except (RecursionError, ValueError) as error:
         raise InputError(
-            f"{name}:{first_line}: a value is too long or too deeply nested. Shorten it."
+            f"{name}:{first_line}: a value is too long, or nested over {DEEPEST} deep. Shorten it."
         ) from error
 
 

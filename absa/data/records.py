@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -19,6 +19,7 @@ VARIANT_OF = "variant_of"  # the field that names the source of an ARTS example
 
 OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
 
+_MOST_SEARCHED = 10_000_000  # characters of a text, times its distinct terms without offsets
 _MAPPINGS = (dict, Mapping)  # the first is much quicker to tell
 
 Record = dict[str, Any]
@@ -98,11 +99,19 @@ def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str,
         return Review(text, None, extra, place)
     checked = []
     mentions: Counter[str] = Counter()
+    occurrences: dict[str, list[tuple[int, int]]] = {}
     for aspect in aspects:
         if not aspect.term.strip():
             raise InputError(f"{place}: an aspect's term is empty. Give the words, or leave the aspect out.")
         if aspect.start is None and aspect.end is None:
-            if found := _occurrences(text, aspect.term):
+            if aspect.term not in occurrences:
+                if len(occurrences) * len(text) > _MOST_SEARCHED:
+                    raise InputError(
+                        f"{place}: it has too many terms to look for in so long a text. "
+                        "Give their offsets, or divide the record."
+                    )
+                occurrences[aspect.term] = _occurrences(text, aspect.term)
+            if found := occurrences[aspect.term]:
                 # A term listed twice means its first occurrence, then its second.
                 start, end = found[min(mentions[aspect.term], len(found) - 1)]
                 mentions[aspect.term] += 1
@@ -146,6 +155,10 @@ def from_record(record: object, place: str) -> Review:
         raise InputError(f'{place}: "aspects" must be a list, such as [{{"term": "food"}}].')
     aspects = None if given is None else [_aspect_from_record(item, place) for item in given]
     return make_review(record["text"], aspects, _without(record, "text", "aspects"), place)
+
+
+def from_records(records: Iterable[object]) -> Iterator[Review]:
+    return (from_record(record, f"record {number}") for number, record in enumerate(records, start=1))
 
 
 def _aspect_from_record(item: object, place: str) -> Aspect:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from absa.data.reading import DEEPEST
 from absa.data.records import CONFLICT, Aspect, Record, Review, make_review, parse_offset
 from kgembed import InputError, textfiles
 
@@ -21,7 +22,13 @@ def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
     parser, builder = expat.ParserCreate(), TreeBuilder()
     lines: dict[Element, int] = {}
 
+    unclosed: list[str] = []
+
     def start(tag: str, attributes: dict[str, str]) -> None:
+        unclosed.append(tag)
+        if len(unclosed) > DEEPEST:
+            place = f"{file.name}:{parser.CurrentLineNumber}"
+            raise InputError(f"{place}: elements are nested over {DEEPEST} deep. Close each one.")
         lines[builder.start(tag, attributes)] = parser.CurrentLineNumber
 
     def refuse_entity(name: str, *_: object) -> None:
@@ -30,7 +37,7 @@ def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
         )
 
     parser.StartElementHandler = start
-    parser.EndElementHandler = builder.end
+    parser.EndElementHandler = lambda _: builder.end(unclosed.pop())
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:

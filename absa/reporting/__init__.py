@@ -8,7 +8,7 @@ from typing import Any
 
 from absa.data.formats import stream_file
 from absa.data.reading import Reading
-from absa.data.records import from_record
+from absa.data.records import from_records
 from absa.reporting.mentions import collect
 from absa.reporting.months import ORDERS
 from absa.reporting.topics import choose_topics, read_overrides
@@ -54,7 +54,7 @@ def report(
     reviews = (
         stream_file(predictions, reading)
         if isinstance(predictions, str | os.PathLike)
-        else (from_record(record, f"record {at}") for at, record in enumerate(predictions, start=1))
+        else from_records(predictions)
     )
     mentions = collect(reviews, [by] if isinstance(by, str) else by, date, order, id_column)
 

@@ -5,17 +5,19 @@ from importlib.metadata import version
 from typing import Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict
 
 from absa import pages
 from absa.data import jsonl
-from absa.data.records import from_record
+from absa.data.records import Review, from_records
 from absa.prediction import Model
 from absa.server.batching import Batcher, Full
 from kgembed import InputError, textfiles
 
 MOST_BYTES = 1 << 20
+_READ_AT_ONCE = 1 << 12  # bytes
 _QUEUED_BODIES = 4  # of the largest size
 
 
@@ -74,6 +76,14 @@ async def _read_body(request: Request, most: int) -> bytes:
     return bytes(body)
 
 
+def _reviews(body: bytes, model: Model) -> list[Review]:
+    records = jsonl.parse(textfiles.decode(body, "body"), "body", fix="Send a list of records.")
+    reviews = list(from_records(records if isinstance(records, list) else [records]))
+    for review in reviews:
+        model.check(review)
+    return reviews
+
+
 def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = False) -> FastAPI:
     """For any ASGI server. With `is_local`, it answers only requests that are addressed to localhost."""
     app = FastAPI(
@@ -96,11 +106,9 @@ def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = Fal
         """A record for each one given, in order."""
         body = await _read_body(request, max_body)
         try:
-            records = jsonl.parse(textfiles.decode(body, "body"), "body", fix="Send a list of records.")
-            listed = records if isinstance(records, list) else [records]
-            reviews = [from_record(record, f"record {at}") for at, record in enumerate(listed, start=1)]
-            for review in reviews:
-                model.check(review)
+            # A large body would hold up the other requests, and a small one is done before a thread starts.
+            is_large = len(body) > _READ_AT_ONCE
+            reviews = await run_in_threadpool(_reviews, body, model) if is_large else _reviews(body, model)
             answers = await answer(reviews, len(body))
         except InputError as error:
             raise HTTPException(422, str(error).encode(errors="replace").decode()) from error
