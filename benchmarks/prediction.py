@@ -1,11 +1,7 @@
 """The starter from the shell and over HTTP, and the report, on the reviews of a CSV file."""
 
 import http.client
-import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,14 +9,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import click
-from measure import print_row
+from measure import post, print_row, served, usage
 
 from absa import starter
 from absa.data.formats import stream_file
 from absa.data.reading import Reading
 from kgembed import textfiles
-
-ABSA = Path(sys.executable).with_name("absa")
 
 
 def unlike(text: str, copy: int) -> str:
@@ -29,39 +23,27 @@ def unlike(text: str, copy: int) -> str:
 
 
 def measure(name: str, reviews: int, *arguments: object) -> None:
-    started = time.monotonic()
-    process = subprocess.Popen([ABSA, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.monotonic() - started
-    assert status == 0
-    print_row(name, f"{reviews:,}", f"{seconds:.2f}", f"{reviews / seconds:.1f}", usage.ru_maxrss // 1000)
+    seconds, megabytes = usage("absa", *arguments)
+    print_row(name, f"{reviews:,}", f"{seconds:.2f}", f"{reviews / seconds:.1f}", megabytes)
 
 
-def serve(texts: list[str], clients: int) -> None:
-    with subprocess.Popen([ABSA, "serve", "starter", "--port", "0"], stderr=subprocess.PIPE) as server:
-        port = int(server.stderr.readline().rpartition(b":")[2])
+def serve(model: str, texts: list[str], clients: int) -> None:
+    with served(model) as (port, _):
 
         def ask(own: list[str]) -> list[float]:
             connection, waits = http.client.HTTPConnection("127.0.0.1", port), []
             for text in own:
                 started = time.monotonic()
-                connection.request("POST", "/predict", json.dumps([text]).encode())
-                assert json.load(connection.getresponse())[0]["text"] == text
+                assert post(connection, [text])[1][0]["text"] == text
                 waits.append(time.monotonic() - started)
             return waits
 
-        try:
-            ask(["Is it up?"])
-            started = time.monotonic()
-            with ThreadPoolExecutor(clients) as threads:
-                waits = [
-                    wait
-                    for own in threads.map(ask, (texts[at::clients] for at in range(clients)))
-                    for wait in own
-                ]
-            rate = len(texts) / (time.monotonic() - started)
-        finally:
-            server.terminate()
+        ask(["Is it up?"])
+        started = time.monotonic()
+        with ThreadPoolExecutor(clients) as threads:
+            shares = [texts[at::clients] for at in range(clients)]
+            waits = [wait for own in threads.map(ask, shares) for wait in own]
+        rate = len(texts) / (time.monotonic() - started)
     cuts = statistics.quantiles(waits, n=20)
     print_row(clients, f"{1000 * cuts[9]:.0f}", f"{1000 * cuts[18]:.0f}", f"{rate:.1f}")
 
@@ -70,8 +52,9 @@ def serve(texts: list[str], clients: int) -> None:
 @click.argument("reviews")
 @click.option("--count", "counts", multiple=True, type=int, default=[1, 10_000], help="May be repeated.")
 @click.option("--report-count", default=200_000, show_default=True)
-def main(reviews: str, counts: tuple[int, ...], report_count: int) -> None:
-    starter.build()
+@click.option("--model", default="starter", show_default=True)
+def main(reviews: str, model: str, counts: tuple[int, ...], report_count: int) -> None:
+    starter.open_model(model)
     texts = [review.text for review in stream_file(reviews, Reading(takes_raw_text=True))]
     print_row("Command", "Reviews", "Seconds", "Reviews/s", "Peak MB")
     with tempfile.TemporaryDirectory() as folder:
@@ -84,14 +67,14 @@ def main(reviews: str, counts: tuple[int, ...], report_count: int) -> None:
             with data.open("wb") as file:
                 file.write(b"text,product,date\n")
                 file.writelines(textfiles.csv_rows([row]) for row in islice(rows, count))
-            measure("predict", count, "predict", "starter", data, "--out", answers, "--force")
+            measure("predict", count, "predict", model, data, "--out", answers, "--force")
         with data.open("wb") as file:
             file.writelines(islice(cycle(answers.read_bytes().splitlines(True)), report_count))
         measure("report", report_count, "report", data, "--by", "product", "--date", "date", "--out", page)
         print(f"The page has {page.stat().st_size / 1e6:.1f} MB.")
     print_row("Clients", "Median ms", "95th percentile", "Reviews/s")
     for clients in (1, 16):
-        serve(texts[:400], clients)
+        serve(model, texts[:400], clients)
 
 
 if __name__ == "__main__":
