@@ -37,12 +37,14 @@ def cli() -> None:
 
 @cli.command()
 def setup() -> None:
-    """Install what is missing of WordNet, Hu and Liu's reviews, the parser and GloVe."""
+    """Install what is missing of WordNet, the lexicons, Hu and Liu's reviews, the parser and GloVe."""
     from absa.data.datasets import HULIU_CORPORA
     from absa.features.pipelines import GLOVE_VECTORS, PARSER
     from kgembed import resources
 
-    resources.install([resources.WORDNET, *HULIU_CORPORA], [PARSER, GLOVE_VECTORS])
+    resources.install(
+        [resources.WORDNET, *resources.SENTIMENT_LEXICONS, *HULIU_CORPORA], [PARSER, GLOVE_VECTORS]
+    )
 
 
 @cli.command()

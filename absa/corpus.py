@@ -20,6 +20,7 @@ from kgembed import InputError
 log = logging.getLogger(__name__)
 
 VALID_SHARE = 0.1
+LESSON = "lesson"
 _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose the epoch by luck
 
 
@@ -27,7 +28,7 @@ _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose t
 class Text:
     """A review's text. By itself, it stands for a record whose other words are not aspects."""
 
-    role: str  # data, valid or test
+    role: str  # data, valid, test or LESSON
     review: int
     text: str
 
@@ -63,6 +64,15 @@ class Corpus:
                 passages.append(replace(passage, targets=targets, origins=origins))
         labels = {(item.review, item.aspect): LABELS.index(item.polarity) for item in labelled_aspects(items)}
         return Examples(replace(self.features, passages=passages), labels)
+
+    def with_lessons(self, examples: Examples) -> Examples:
+        """Only those of a label that the examples have, so that two classes stay two."""
+        every = [item for item in labelled_aspects(self.items) if item.role == LESSON]
+        used = sorted(set(examples.labels.values()))
+        own = [self.select([item for item in every if item.polarity == LABELS[label]]) for label in used]
+        labels = {target: label for part in [examples, *own] for target, label in part.labels.items()}
+        groups = [[replace(passage, is_lesson=True) for passage in part.features.passages] for part in own]
+        return Examples(examples.features, labels, [group for group in groups if group])
 
     def to_bytes(self) -> bytes:
         kinds = [[item for item in self.items if type(item) is kind] for kind in (Example, Text)]
@@ -100,9 +110,15 @@ def list_items(reviews: Mapping[str, Sequence[Review]], for_tagger: bool = False
     return items
 
 
-def split(items: Sequence[Text], seed: int, is_adapting: bool = False) -> tuple[list[Text], list[Text]]:
+def split(
+    items: Sequence[Text], seed: int, fraction: float = 1, is_adapting: bool = False
+) -> tuple[list[Text], list[Text]]:
     """Those to train on, and those that choose the epoch. No sentence is on both sides."""
     data, valid = ([item for item in items if item.role == role] for role in ("data", "valid"))
+    if fraction < 1:  # before the split, since labels that validate are labels too
+        _, data = hold_out(data, fraction, f"fraction {seed}")
+        if not labelled_aspects(data):
+            raise InputError(f"--fraction {fraction} leaves no labelled aspect. Raise it.")
     if valid:
         held = {sentence_key(item.text) for item in valid}
         train = [item for item in data if sentence_key(item.text) not in held]

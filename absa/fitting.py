@@ -92,7 +92,9 @@ def _train(job: Job, cache: Path, folder: Path, exports: bool) -> store.Outcome:
         )
         job = replace(job, settings=replace(job.settings, tagger=False))
     settings = job.settings
-    train, valid = split(list_items(reviews, settings.tagger), settings.seed, is_adapting=bool(job.parent))
+    train, valid = split(
+        list_items(reviews, settings.tagger), settings.seed, settings.fraction, is_adapting=bool(job.parent)
+    )
     featuriser = job.featuriser(reviews)
     cached = cache / f"{job.features_key}.safetensors"
     store.write_once(cached, lambda: job.corpus(reviews, featuriser).to_bytes())
@@ -111,4 +113,4 @@ def _train(job: Job, cache: Path, folder: Path, exports: bool) -> store.Outcome:
         lacking = max(0, _TO_CHECK - len(labelled_aspects(valid)))
         _, added = hold_out(train, min(1, lacking / len(labelled_aspects(train))), settings.seed)
         outcome.metrics["onnx"] = export(network, corpus.select(valid + added), folder)
-    return replace(outcome, config={"tagger": settings.tagger})
+    return outcome

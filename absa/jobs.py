@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from absa import hub, model_files
-from absa.corpus import Corpus, list_items
+from absa.corpus import LESSON, Corpus, list_items
 from absa.data.datasets import Dataset, read_examples
 from absa.data.records import Review
 from absa.features import pipelines
 from absa.features.featuriser import Featuriser
+from absa.features.lessons import make_lessons
 from absa.options import Options, adapted_settings, make_settings
 from absa.settings import GLOVE, Settings
 from kgembed import InputError, devices, store
@@ -36,16 +37,15 @@ class Job:
         graph = None if kge is None else store.open_artifact(kge, "kge", "graph")
         pretrained = None if options.encoder.lower() == GLOVE else hub.find_encoder(options.encoder)
         name, config = (pretrained.name, pretrained.config) if pretrained else (GLOVE, None)
-        settings = make_settings(
-            options, name, config, graph is not None, devices.choose_device(options.device)
-        )
+        summary = graph.manifest["summary"] if graph else None
+        settings = make_settings(options, name, config, summary, devices.choose_device(options.device))
         if graph and settings.has_vectors and graph.manifest["kind"] != "kge":
             raise InputError(
                 f"{graph.path} is a graph artifact, not a kge. Give a path that `kgembed train` printed."
             )
         for pipeline in pipelines.needed_by(settings):
             pipelines.version(pipeline)  # if it is missing, say how to install it
-        return cls(settings, datasets, pretrained, graph if settings.knowledge else None)
+        return cls(settings, datasets, pretrained, graph if settings.uses_graph else None)
 
     @classmethod
     def adapting(
@@ -84,6 +84,8 @@ class Job:
         knowledge = [
             settings.knowledge,
             settings.control,
+            bool(settings.lessons),
+            settings.early_entry,
             settings.noise,
             settings.seed if is_drawn else None,
         ]
@@ -104,11 +106,14 @@ class Job:
         from absa.models.encoders import load_tokenizer
 
         pieces = Pieces(*load_tokenizer(self.pretrained.folder)) if self.pretrained else None
-        knowledge = build_knowledge(self.settings, self.graph, reviews["data"]) if self.graph else None
+        graph = self.graph if self.settings.knowledge else None
+        knowledge = build_knowledge(self.settings, graph, reviews["data"]) if graph else None
         return Featuriser(self.settings, pieces, knowledge)
 
     def corpus(self, reviews: Reviews, featuriser: Featuriser | None = None) -> Corpus:
         started = time.monotonic()
-        every = [review for own in reviews.values() for review in own]
-        features = (featuriser or self.featuriser(reviews)).for_training(every)
+        featuriser = featuriser or self.featuriser(reviews)
+        if self.graph and self.settings.lessons:
+            reviews = {**reviews, LESSON: make_lessons(self.settings, self.graph)}
+        features = featuriser.for_training([review for own in reviews.values() for review in own])
         return Corpus(list_items(reviews, self.settings.tagger), features, time.monotonic() - started)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from absa.presets import adapting_values, preset_values
-from absa.settings import ABLATIONS, DEFAULT_ENCODER, FUSIONS, GLOVE, VARIANTS, VIEWS, Settings
-from kgembed import InputError, errors
+from absa.settings import ABLATIONS, CONTROLS, DEFAULT_ENCODER, FUSIONS, GLOVE, VARIANTS, VIEWS, Settings
+from kgembed import InputError, errors, store
 
 log = logging.getLogger(__name__)
 
 _MOST_STEPS = 32
+_LESSONS = 240
 # Options that belong to one model.
 _OWN = {
     "kgan": ("views", "fusion", "variant", "noise"),
@@ -43,6 +44,11 @@ class Options:
     tagger: bool | None = None
     by_sentence: bool | None = None
     neutral_weight: float | None = None
+    fraction: float | None = None
+    balance: float | None = None
+    joining: float | None = None
+    lessons: int | None = None
+    early_entry: bool | None = None
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -62,7 +68,7 @@ class Options:
                         f"--model {model} has no {option}. Leave --{option} out, or use --model {owner}."
                     )
         errors.choose("preset", self.preset, ("default", "paper"))
-        errors.require_at_least(0, seed=self.seed, weight_decay=self.weight_decay)
+        errors.require_at_least(0, seed=self.seed, weight_decay=self.weight_decay, lessons=self.lessons)
         errors.require_at_least(1, epochs=self.epochs, layers=self.layers, batch_size=self.batch_size)
         errors.require_at_least(
             1e-12, learning_rate=self.learning_rate, head_learning_rate=self.head_learning_rate
@@ -71,6 +77,9 @@ class Options:
             ("noise", 0, 1),
             ("dropout", 0, 0.99),
             ("neutral_weight", 0.01, 100),
+            ("fraction", 0.0001, 1),
+            ("balance", 0, 1),
+            ("joining", 0, 1),
             *((name, 1, _MOST_STEPS) for name in ("steps", "heads", "relation_heads")),
         ):
             if (value := getattr(self, name)) is not None and not least <= value <= most:
@@ -78,10 +87,14 @@ class Options:
 
 
 def make_settings(
-    options: Options, encoder: str, encoder_config: dict[str, Any] | None, has_graph: bool, device: str
+    options: Options,
+    encoder: str,
+    encoder_config: dict[str, Any] | None,
+    graph: store.Json | None,
+    device: str,
 ) -> Settings:
-    """`encoder_config` is a transformer's, or None for GloVe."""
-    model, preset = options.model.lower(), options.preset.lower()
+    """`encoder_config` is a transformer's, or None for GloVe. `graph` is the summary of one, if given."""
+    model, preset, has_graph = options.model.lower(), options.preset.lower(), graph is not None
     if options.layers:
         if not encoder_config or options.layers > encoder_config.get("num_hidden_layers", 0):
             raise InputError(
@@ -97,8 +110,9 @@ def make_settings(
         model, encoder, preset, seed=options.seed, device=device, layers=options.layers, **values
     )
 
-    control = options.control and errors.choose("control", options.control, ("shuffled", "zeros"))
-    if control == "shuffled" and not settings.knowledge:
+    control = options.control and errors.choose("control", options.control, CONTROLS)
+    settings = _with_graph(settings, options, control, graph)
+    if control == "shuffled" and not settings.uses_graph:
         raise InputError("--control shuffled needs a model that uses a graph. Give --kge, or leave it out.")
     if (options.noise or control == "zeros") and not settings.has_vectors:
         option = "--noise" if options.noise else "--control zeros"
@@ -108,22 +122,55 @@ def make_settings(
             "--tagger needs a model that reads a sentence once for all its aspects. "
             "Use kgan or plain, without --preset paper or --variant ar-kgan."
         )
+    if settings.model == "kagrmn" or settings.variant:
+        if options.joining:
+            raise InputError("--joining needs --model plain, or kgan without a --variant. Leave it out.")
+        settings = replace(settings, joining=0.0)
     tagger = settings.has_one_pass and preset != "paper" if options.tagger is None else options.tagger
     return replace(settings, control=control, noise=float(options.noise or 0), tagger=tagger)
+
+
+def has_sentiment(graph: store.Json | None) -> bool:
+    return bool(graph and graph.get("sentiment_triples"))
+
+
+def _with_graph(
+    settings: Settings, options: Options, control: str | None, graph: store.Json | None
+) -> Settings:
+    """The two uses of a graph that need no view. The lexicons' scores get every way in, and no lessons."""
+    is_lexicon = control == "lexicon"
+    early_entry = bool(options.early_entry) or is_lexicon
+    if (options.lessons or is_lexicon) and not has_sentiment(graph):
+        raise InputError(
+            f"{'--control lexicon' if is_lexicon else '--lessons'} needs a graph with sentiment edges. "
+            "Give --kge the path that `kgembed train wordnet-sentiment` prints."
+        )
+    if early_entry and (graph is None or settings.model == "kagrmn" or settings.variant):
+        option = "--control lexicon" if is_lexicon else "--early-entry"
+        raise InputError(f"{option} needs --kge, and --model plain or kgan without a --variant.")
+    is_usual = has_sentiment(graph) and settings.preset == "default" and settings.model == "kgan"
+    lessons = _LESSONS * is_usual if options.lessons is None else options.lessons
+    return replace(
+        settings, early_entry=early_entry, lessons=0 if control in ("zeros", "lexicon") else lessons
+    )
 
 
 def adapted_settings(options: Options, parent: Settings, device: str) -> Settings:
     """A model that starts from another keeps its shape, and is trained gently."""
     values = adapting_values(parent)
+    if parent.model == "kagrmn" or parent.variant:
+        del values["joining"]
     for name, value in vars(options).items():
         if value != getattr(Options, name) and name not in (*values, "seed", "device"):
             raise InputError(f"With --from, the model keeps its shape. Leave --{name.replace('_', '-')} out.")
-    return replace(parent, seed=options.seed, device=device, **_with_options(values, options))
+    return replace(parent, seed=options.seed, device=device, lessons=0, **_with_options(values, options))
 
 
 def _with_options(values: dict[str, Any], options: Options) -> dict[str, Any]:
     if options.learning_rate:  # it scales the encoder's and the new layers' alike
         values["head_learning_rate"] *= options.learning_rate / values["learning_rate"]
+    if options.epochs or options.batch_size:
+        values["for_few_labels"] = False
     return values | {name: value for name in values if (value := getattr(options, name, None)) is not None}
 
 

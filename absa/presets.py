@@ -1,14 +1,41 @@
 """The training settings of each preset."""
 
+from dataclasses import replace
 from typing import Any
 
 from absa.settings import Settings
+
+_UNLESS_ASKED = {
+    "neutral_weight": 1.0,
+    "fraction": 1.0,
+    "balance": 0.0,
+    "joining": 0.0,
+    "for_few_labels": False,
+}
+_FEW_ASPECTS, _ENOUGH_ASPECTS = 400, 1600
+_SMALL = 800  # aspects or sentences, below which the usual batches and epochs make too few steps
 
 
 def preset_values(preset: str, model: str, encoder_config: dict[str, Any] | None) -> dict[str, Any]:
     """`encoder_config` is a transformer's, or None for GloVe."""
     values = (_paper if preset == "paper" else _default)(model, encoder_config)
-    return values | {"by_sentence": False, "neutral_weight": 1.0}
+    adapts = {"for_few_labels": True, "balance": None, "joining": None} if preset == "default" else {}
+    return values | _UNLESS_ASKED | {"by_sentence": False} | adapts
+
+
+def for_size(settings: Settings, passages: int, aspects: int) -> Settings:
+    """With the settings that follow from the size of the training data."""
+    scarcity = min(1.0, max(0.0, (_ENOUGH_ASPECTS - aspects) / (_ENOUGH_ASPECTS - _FEW_ASPECTS)))
+    settings = replace(
+        settings,
+        balance=round(scarcity, 2) if settings.balance is None else settings.balance,
+        joining=round(scarcity / 2, 2) if settings.joining is None else settings.joining,
+    )
+    size = max(passages, aspects)
+    if not settings.for_few_labels or size > _SMALL:
+        return settings
+    epochs = round(settings.epochs * min(3, (_SMALL / size) ** 0.5))
+    return replace(settings, batch_size=settings.batch_size // 2, epochs=epochs)
 
 
 def adapting_values(parent: Settings) -> dict[str, Any]:
@@ -22,7 +49,7 @@ def adapting_values(parent: Settings) -> dict[str, Any]:
         "dropout": parent.dropout,
         "schedule": "linear",
         "by_sentence": parent.by_sentence,
-        "neutral_weight": 1.0,
+        **_UNLESS_ASKED,
     }
 
 

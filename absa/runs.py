@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import chain
 
 import torch
@@ -16,6 +16,7 @@ from absa.features.passages import Passage, Target
 from absa.metrics import describe_collapse, majority_accuracy
 from absa.models.encoders import GloveEncoder, load_encoder
 from absa.models.network import Network
+from absa.presets import for_size
 from absa.settings import Settings
 from absa.tagging import NO_LABEL, Span, apart
 from absa.training import train
@@ -61,7 +62,8 @@ def fit_network(
         torch.manual_seed(settings.seed)
         knowledge = corpus.features.knowledge
         network = Network(settings, encoder, 0 if knowledge is None else knowledge.shape[1])
-    metrics = train(network, examples, checks, settings)
+    settings = for_size(settings, len(examples.features.passages), len(examples.labels))
+    metrics = train(network, corpus.with_lessons(examples), checks, settings)
     summary["parameters"] = sum(part.numel() for part in network.parameters() if part.requires_grad)
 
     sample = replace(examples.features, passages=passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)])
@@ -75,7 +77,7 @@ def fit_network(
         log.warning(
             "Training collapsed. On training sentences, %s Lower --learning-rate, or add --epochs.", collapse
         )
-    return network, store.Outcome(metrics, summary)
+    return network, store.Outcome(metrics, summary, asdict(settings))
 
 
 def _with_found_aspects(examples: Examples, network: Network) -> Examples:

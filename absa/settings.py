@@ -1,12 +1,13 @@
 """Every setting of a sentiment model and of its training."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 GLOVE = "glove"
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
 VIEWS = ("context", "syntax", "knowledge")
 FUSIONS = ("hierarchical", "concat", "sum", "attention", "voting", "hierarchical-tanh")
+CONTROLS = ("shuffled", "zeros", "lexicon")
 # What each of KGAN's variants takes from the graph, in place of a vector for each word.
 VARIANTS = {"k-kgan": "neighbours", "sk-kgan": "neighbours", "ar-kgan": "aspect vectors"}
 
@@ -60,11 +61,17 @@ class Settings:
     group_by_length: bool
     seed: int
     device: str
-    control: str | None = None  # shuffled or zeros
+    control: str | None = None  # one of CONTROLS
     layers: int | None = None  # of the transformer, where only its lowest are kept
     tagger: bool = False  # it finds aspects too
     by_sentence: bool = False  # a given aspect is judged within its sentence, as a found one is
     neutral_weight: float = 1.0  # of a neutral aspect in the loss
+    fraction: float = 1.0  # of the training sentences
+    for_few_labels: bool = False  # on little data, batches shrink and epochs grow
+    balance: float | None = 0.0  # how far the labels' shares are discounted; None: by the data's size
+    joining: float | None = 0.0  # the share of sentences that are joined in pairs; None: by the data's size
+    lessons: int = 0  # sentences that the graph labels, in each epoch
+    early_entry: bool = False  # the knowledge vectors go into the encoder too
 
     # KGAN's
     views: tuple[str, ...] = ()
@@ -83,18 +90,22 @@ class Settings:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Settings":
-        own = {field.name: config[field.name] for field in fields(cls)}
-        own["views"] = tuple(own["views"])
-        return cls(**own)
+        import msgspec
+
+        return msgspec.convert(config, cls)
 
     @property
     def knowledge(self) -> str | None:
-        """What the model takes from a graph."""
+        """What the model carries of a graph."""
         if self.describes:
             return "descriptions"
         if self.variant:
             return VARIANTS[self.variant]
-        return "vectors" if "knowledge" in self.views else None
+        return "vectors" if "knowledge" in self.views or self.early_entry else None
+
+    @property
+    def uses_graph(self) -> bool:
+        return bool(self.knowledge or self.lessons)
 
     @property
     def has_vectors(self) -> bool:

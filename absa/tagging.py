@@ -19,7 +19,8 @@ class Span(NamedTuple):
 def tags_of(passage: Passage) -> list[int]:
     """Only a passage whose aspects are all known tells anything of its other words."""
     tags = [OUTSIDE if passage.origins else NO_LABEL] * len(passage.words)
-    for target in sorted(passage.targets, key=lambda target: target.last_word - target.first_word):
+    marked = [] if passage.is_lesson else passage.targets
+    for target in sorted(marked, key=lambda target: target.last_word - target.first_word):
         further = target.last_word - target.first_word
         tags[target.first_word : target.last_word + 1] = [BEGINS] + [CONTINUES] * further
     return tags

@@ -15,7 +15,9 @@ from tqdm import tqdm
 from absa.data.records import LABELS
 from absa.features.batches import Batch, Collator
 from absa.features.grouping import even_parts, length, shuffled, weight
+from absa.features.joining import join_some
 from absa.features.passages import Passage
+from absa.mixing import draw_lessons, label_offsets
 from absa.models.encoders import TransformerEncoder
 from absa.models.network import Network
 from absa.settings import GLOVE, Settings
@@ -26,6 +28,7 @@ from kgembed import InputError, capture, devices
 log = logging.getLogger(__name__)
 
 _WARM_UP = 0.1
+_FEWEST_TO_CHOOSE = 100  # validation aspects
 _HALVED_AFTER = (10, 20)  # epochs
 
 
@@ -38,7 +41,9 @@ class Part(NamedTuple):
 class Step:
     """One update, from a batch that may come in parts. It never waits for the device."""
 
-    def __init__(self, network: Network, settings: Settings, is_captured: bool) -> None:
+    def __init__(
+        self, network: Network, settings: Settings, is_captured: bool, offsets: Sequence[float] = (0, 0, 0)
+    ) -> None:
         self._network = network
         self._clips = settings.schedule != "constant"
         self._device = device = torch.device(settings.device)
@@ -47,7 +52,8 @@ class Step:
             if isinstance(part, TransformerEncoder):
                 part.freeze(not settings.tune_embeddings, settings.frozen_layers)
         self.trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        new = {*network.polarity.parameters(), *(network.tagger.parameters() if network.tagger else ())}
+        heads = filter(None, [network.polarity, network.tagger, network.entry])
+        new = {parameter for head in heads for parameter in head.parameters()}
         groups = [
             # A graph replays the numbers that it recorded, so a rate that changes must be a tensor.
             {
@@ -63,6 +69,7 @@ class Step:
         )
         weights = [settings.neutral_weight if label == "neutral" else 1.0 for label in LABELS]
         self._weights = torch.tensor(weights, device=device)
+        self._offsets = torch.tensor(offsets, device=device)
         self.total_loss = torch.zeros((), device=device)
 
     def scale_rates(self, share: float) -> None:
@@ -95,7 +102,7 @@ class Step:
         if verdict:
             votes = (verdict.logits[None] if verdict.votes is None else verdict.votes).float()  # [V, A, 3]
             total = cross_entropy(
-                votes.flatten(0, 1), labels.repeat(len(votes)), self._weights, reduction="sum"
+                votes.flatten(0, 1) + self._offsets, labels.repeat(len(votes)), self._weights, reduction="sum"
             )
             losses.append(total / len(votes))
         if tags is not None and tag_logits is not None:
@@ -151,17 +158,21 @@ def train(network: Network, examples: Examples, valid: Examples, settings: Setti
 def _train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
     # A transformer's own code may read values on the host, which a capture forbids.
     is_captured = settings.device != "cpu" and settings.encoder == GLOVE and not settings.tagger
-    step = Step(network, settings, is_captured)
+    step = Step(network, settings, is_captured, label_offsets(examples, settings))
     take_step: Callable[..., None] = capture.Captured(step) if is_captured else step
     collate = Collator(examples.features, settings.device, has_few_shapes=is_captured)
     draw = random.Random(settings.seed)
     metrics: dict[str, Any] = {"epoch": settings.epochs}
     best_weights, best_check, seconds = None, None, []
+    # A few aspects would choose by luck, and a falling rate makes the last epoch a safe choice.
+    can_choose = len(valid.labels) >= _FEWEST_TO_CHOOSE or settings.schedule != "linear"
 
     for epoch in range(1, settings.epochs + 1):
         started = time.monotonic()
         network.train()
-        batches = shuffled(examples.features.passages, settings.batch_size, settings.group_by_length, draw)
+        mixed = join_some(examples.features.passages, settings.joining or 0, draw)
+        mixed += draw_lessons(examples, settings, draw)
+        batches = shuffled(mixed, settings.batch_size, settings.group_by_length, draw)
         step.total_loss.zero_()
         for at, passages in enumerate(tqdm(batches, f"Epoch {epoch}", leave=False, disable=None)):
             step.scale_rates(rate_share(settings, epoch - 1 + (at + 0.5) / len(batches)))
@@ -178,7 +189,7 @@ def _train(network: Network, examples: Examples, valid: Examples, settings: Sett
             scores = check.scores()
             line += f", validation accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
             line += f", extraction F1 {scores['extraction_f1']:.3f}" if "extraction_f1" in scores else ""
-            if best_check is None or _merit(scores) >= _merit(metrics["valid"]):
+            if best_check is None or not can_choose or _merit(scores) >= _merit(metrics["valid"]):
                 metrics, best_check = {"epoch": epoch, "valid": scores}, check
                 best_weights = [parameter.detach().clone() for parameter in step.trained]
         log.info("%s (%.0f s)", line, time.monotonic() - started)

@@ -1,11 +1,12 @@
 """Scoring a network on labelled features, and calibrating it on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from absa.engine import Calibration, Engine, softmax
-from absa.features.passages import Features, Matrix, Target
+from absa.features.passages import Features, Matrix, Passage, Target
 from absa.metrics import f1, polarity_scores
 from absa.tagging import LEAST_CHANCE, NO_LABEL
 
@@ -18,6 +19,9 @@ _FEWEST_SPANS = 100  # fewer would choose a threshold by luck
 class Examples:
     features: Features
     labels: dict[tuple[int, int], int]  # by review and aspect; a conflict has none
+    lessons: Sequence[
+        Sequence[Passage]
+    ] = ()  # those of each label; they are not among the features' passages
 
     def label(self, target: Target) -> int:
         return self.labels.get((target.review, target.aspect), NO_LABEL)

@@ -1,7 +1,7 @@
 """Running one cell. It keeps its predictions and its scores, and not its weights."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -89,7 +89,9 @@ def _run(cell: plans.Cell, folder: Path, device: str) -> Result:
             f"The encoder {cell.encoder} is not the one that this grid was planned with. Copy that one."
         )
     corpus = Corpus.load(_features_path(cell, folder))
-    network, outcome = fit_network(settings, pretrained, corpus, *split(corpus.items, settings.seed))
+    network, outcome = fit_network(
+        settings, pretrained, corpus, *split(corpus.items, settings.seed, settings.fraction)
+    )
 
     tests = [example for example in labelled_aspects(corpus.items) if example.role == "test"]
     features, started = corpus.select(tests).features, time.monotonic()
@@ -108,5 +110,5 @@ def _run(cell: plans.Cell, folder: Path, device: str) -> Result:
         for e in tests
         for answer in [answers[e.review, e.aspect]]
     ]
-    facts = asdict(settings), cell.inputs, version("torch"), outcome.metrics, outcome.summary
+    facts = outcome.config, cell.inputs, version("torch"), outcome.metrics, outcome.summary
     return Result(*facts, round(corpus.seconds, 2), round(seconds, 3), predictions)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 
@@ -17,12 +17,13 @@ from absa.comparison.grids import Entry, Grid
 from absa.corpus import list_items, split
 from absa.data.datasets import NAMES, Dataset, open_dataset
 from absa.jobs import Job, read_roles
+from absa.options import Options, has_sentiment
 from absa.settings import Settings
 from kgembed import InputError, errors, store
 
 log = logging.getLogger(__name__)
 
-NO_GRAPH, SHUFFLED = "no graph", "shuffled"
+NO_GRAPH, SHUFFLED, LEXICON = "no graph", "shuffled", "lexicon"
 _FILE = "plan.json"
 _VARIABLE = re.compile(r"\$\{?([A-Z_][A-Z0-9_]*)\}?")
 
@@ -128,7 +129,7 @@ def make_plan(
             tagger=bool(entry.options.tagger),  # only polarity is compared
         )
         job = Job.plan(options, datasets(entry), _vectors(entry, grid.folder, device))
-        for control, own in [(None, job), *(_controls(job) if has_controls else ())]:
+        for control, own in [(None, job), *(_controls(job, options) if has_controls else ())]:
             name, cells = ", ".join(filter(None, [entry.data, entry.variant, control])), []
             for seed in seeds:
                 seeded = replace(own, settings=replace(own.settings, seed=seed))
@@ -169,7 +170,9 @@ def _vectors(entry: Entry, folder: Path, device: str) -> Path | None:
         except msgspec.ValidationError as error:
             raise InputError(f"{entry.variant}: kge's {name}: {error}.") from error
     graph = options.pop("graph")
-    return kgembed.train(graph if graph == "wordnet" else _path(graph, folder), **options)
+    return kgembed.train(
+        graph if graph in ("wordnet", "wordnet-sentiment") else _path(graph, folder), **options
+    )
 
 
 def _check_data(name: str, datasets: dict[str, list[Dataset]], seed: int) -> None:
@@ -181,32 +184,34 @@ def _check_data(name: str, datasets: dict[str, list[Dataset]], seed: int) -> Non
     )
 
 
-def _controls(job: Job) -> Iterator[tuple[str, Job]]:
-    """The same model without its graph, and with the graph's content under the wrong words."""
-    settings = job.settings
-    if not settings.knowledge or settings.control:
+def _controls(job: Job, options: Options) -> Iterator[tuple[str, Job]]:
+    """The same model without its graph, with its content under the wrong words, and with its bare scores."""
+    settings, graph = job.settings, job.graph
+    if not graph or settings.control:
         return
-    views = tuple(view for view in settings.views if view != "knowledge")
-    if settings.describes:
-        ablation = "m1" if settings.ablation == "m0" else settings.ablation
-        yield (
-            NO_GRAPH,
-            replace(
-                job, settings=replace(settings, ablation=ablation, describes=False, domain=None), graph=None
-            ),
-        )
-    elif views or not settings.has_vectors:
-        bare = replace(settings, views=views or ("context",), fusion="concat", variant=None, noise=0.0)
-        yield NO_GRAPH, replace(job, settings=bare, graph=None)
+
+    def planned(kge: Path | None, **changes: Any) -> Job:
+        return Job.plan(replace(options, **changes), job.datasets, kge)
+
+    views = [view for view in settings.views if view != "knowledge"]
+    if views or not settings.views or not settings.has_vectors:
+        unused = dict.fromkeys(["fusion", "variant", "noise", "lessons", "early_entry"])
+        yield NO_GRAPH, planned(None, views=(views or ["context"]) if settings.views else None, **unused)
     else:  # the knowledge view is the only one
-        yield NO_GRAPH, replace(job, settings=replace(settings, control="zeros", noise=0.0))
-    yield SHUFFLED, replace(job, settings=replace(settings, control="shuffled"))
+        yield NO_GRAPH, planned(graph.path, control="zeros", noise=None)
+    yield SHUFFLED, planned(graph.path, control="shuffled")
+    if has_sentiment(graph.manifest["summary"]) and settings.knowledge == "vectors":
+        yield LEXICON, planned(graph.path, control="lexicon", noise=None)
 
 
 def _name_knowledge(job: Job) -> str | None:
     if not job.graph:
         return None
     name = job.graph.manifest["name"]
+    if job.settings.control == "lexicon":
+        return "the lexicons' scores"
     if job.settings.has_vectors:
         return f"{name} {job.graph.config['dim']}"
-    return f"{name.removesuffix('-' + job.graph.config.get('model', ''))} {job.settings.knowledge}"
+    return (
+        f"{name.removesuffix('-' + job.graph.config.get('model', ''))} {job.settings.knowledge or 'lessons'}"
+    )

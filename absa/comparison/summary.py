@@ -6,7 +6,7 @@ from itertools import combinations
 
 from absa.comparison.cells import Result
 from absa.comparison.intervals import Scores, difference, resampled_scores
-from absa.comparison.plans import NO_GRAPH, SHUFFLED, Plan, Row
+from absa.comparison.plans import LEXICON, NO_GRAPH, SHUFFLED, Plan, Row
 from absa.metrics import majority_accuracy
 from kgembed.store import Json
 
@@ -68,6 +68,7 @@ def _describe(row: Row, by_seed: BySeed, results: Mapping[str, Result]) -> Json:
         return described
     valid = [result.metrics["valid"]["macro_f1"] for result in own if "valid" in result.metrics]
     return described | {
+        "epochs": own[0].config["epochs"],
         "valid_macro_f1": statistics.mean(valid) if valid else None,
         "majority_accuracy": majority_accuracy(prediction.gold for prediction in own[0].predictions),
         "collapsed": sum(result.summary["collapsed"] for result in own),
@@ -113,8 +114,9 @@ def _verdict(row: Row, differences: list[Json]) -> str:
         )
     else:
         answer = "there is no evidence that the graph helped"
+    listed = own.get(label(row.variant, LEXICON))
     return (
         f"{row.data}, {row.variant}: {answer}. "
         f"Macro-F1, in points: {in_points(bare, 'macro_f1')} against no graph, "
         f"and {in_points(shuffled, 'macro_f1')} against the shuffled one."
-    )
+    ) + (f" Against the lexicons' bare scores: {in_points(listed, 'macro_f1')}." if listed else "")

@@ -23,6 +23,7 @@ class TokenBatch(NamedTuple):
     of_words: Tensor  # [S, W, 2]
     is_word: Tensor  # [S, W]
     segments: Tensor | None  # [S, T]
+    knowledge: Tensor | None = None  # [S, W, K]; zeros where the graph has nothing
 
 
 class Batch(NamedTuple):
@@ -34,7 +35,7 @@ class Batch(NamedTuple):
     aspects: TokenBatch | None  # A rows: the aspects' own pass, or their descriptions
     edges: Tensor | None  # [S, W, W]: the parse, in both directions, and the diagonal
     relations: Tensor | None  # [S, W]
-    knowledge: Tensor | None  # [S, W, K]; for AR-KGAN, [A, K]
+    aspect_knowledge: Tensor | None  # [A, K], for AR-KGAN
     subgraphs: TokenBatch | None  # S rows
     subgraph_edges: Tensor | None
 
@@ -53,7 +54,9 @@ class Collator:
         self._knowledge = None if features.knowledge is None else self._tensor(features.knowledge)
 
     def sentences(self, passages: Sequence[Passage]) -> TokenBatch:
-        return self._tokens([passage.tokens for passage in passages])
+        tokens = self._tokens([passage.tokens for passage in passages])
+        rows = [passage.knowledge_rows for passage in passages if passage.knowledge_rows]
+        return tokens._replace(knowledge=self._vectors(self._pad(rows))) if rows else tokens
 
     def __call__(self, passages: Sequence[Passage], sentences: TokenBatch | None = None) -> Batch:
         """One batch. Its aspects are the passages' targets, in order."""
@@ -70,13 +73,7 @@ class Collator:
         nodes = self._tokens([subgraph.tokens for subgraph in subgraphs]) if subgraphs else None
         arcs = [passage.arcs for passage in passages if passage.arcs is not None]
         relations = [passage.relations for passage in passages if passage.relations]
-
-        knowledge = None
-        if self._knowledge is not None:
-            rows = [passage.knowledge_rows for passage in passages if passage.knowledge_rows]
-            knowledge = self._knowledge[
-                self._pad(rows) if rows else self._tensor(np.array([t.knowledge_row for t in targets]))
-            ]
+        linked = [target.knowledge_row for target in targets if target.knowledge_row is not None]
         return Batch(
             sentences=sentences,
             sentence_of=self._tensor(np.arange(len(passages)).repeat([len(p.targets) for p in passages])),
@@ -86,10 +83,14 @@ class Collator:
             aspects=self._tokens(own_tokens) if own_tokens else None,
             edges=self._edges(arcs, sentences) if arcs else None,
             relations=self._pad(relations) if relations else None,
-            knowledge=knowledge,
+            aspect_knowledge=self._vectors(self._tensor(np.array(linked))) if linked else None,
             subgraphs=nodes,
             subgraph_edges=self._edges([subgraph.arcs for subgraph in subgraphs], nodes) if nodes else None,
         )
+
+    def _vectors(self, rows: Tensor) -> Tensor:
+        assert self._knowledge is not None
+        return self._knowledge[rows]
 
     def _tensor(self, array: NDArray[Any]) -> Any:
         if self._device is None:

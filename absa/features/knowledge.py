@@ -25,6 +25,11 @@ def build_knowledge(
         table = kgembed.WordGraph(graph).neighbours(_NEIGHBOURS)
     else:
         table = kgembed.Vectors(graph).word_table()
+    if settings.control == "lexicon":
+        table = replace(table, matrix=kgembed.Opinions(graph).scores)
+    elif settings.early_entry and table.matrix is not None:
+        centred = table.matrix - table.matrix.mean(axis=0)
+        table = replace(table, matrix=centred / (centred.std() or 1))
     if not len(table.vocabulary):
         raise InputError(f"{graph.path} names no entity by a word. Use another graph, or leave --kge out.")
     if settings.knowledge == "aspect vectors":

@@ -67,6 +67,7 @@ class Passage:
     # For the tagger: each review that is searched and has this passage, and the character where it starts
     origins: Pairs = field(default_factory=list)
     starts: list[int] | None = None  # of its words, from there
+    is_lesson: bool = False  # its aspect is any noun, so the tagger learns nothing from it
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,13 @@ def word_states(states: Tensor, tokens: TokenBatch) -> Tensor:
 class GloveEncoder(nn.Module):
     """The frozen vectors arrive with the batch, so there is nothing to compute or to store."""
 
-    width = GLOVE_WIDTH
+    width = input_width = GLOVE_WIDTH
 
-    def forward(self, tokens: TokenBatch) -> Tensor:
+    def embed(self, tokens: TokenBatch) -> Tensor:
         return tokens.inputs
+
+    def forward(self, tokens: TokenBatch, embedded: Tensor | None = None) -> Tensor:
+        return tokens.inputs if embedded is None else embedded
 
 
 class TransformerEncoder(nn.Module):
@@ -46,9 +49,18 @@ class TransformerEncoder(nn.Module):
         self.transformer = transformer
         self.width: int = transformer.config.hidden_size
 
-    def forward(self, tokens: TokenBatch) -> Tensor:
-        segments = {} if tokens.segments is None else {"token_type_ids": tokens.segments}
-        return self.transformer(input_ids=tokens.inputs, attention_mask=tokens.is_token, **segments)[0]
+    def embed(self, tokens: TokenBatch) -> Tensor:
+        return self.transformer.get_input_embeddings()(tokens.inputs)
+
+    def forward(self, tokens: TokenBatch, embedded: Tensor | None = None) -> Tensor:
+        """`embedded` stands for what `embed` gives."""
+        inputs = {"input_ids": tokens.inputs} if embedded is None else {"inputs_embeds": embedded}
+        inputs |= {} if tokens.segments is None else {"token_type_ids": tokens.segments}
+        return self.transformer(attention_mask=tokens.is_token, **inputs)[0]
+
+    @property
+    def input_width(self) -> int:
+        return self.transformer.get_input_embeddings().weight.size(1)
 
     def take_pooler(self) -> nn.Linear | None:
         """Remove the layer above the first token, which most heads never read, and return it."""

@@ -11,6 +11,7 @@ from absa.features.batches import Batch, Collator, TokenBatch
 from absa.features.grouping import by_length
 from absa.features.passages import Features, Matrix
 from absa.models.encoders import Encoded, Encoder, TransformerEncoder, encode_evenly
+from absa.models.entry import Entry
 from absa.models.kagrmn import Kagrmn
 from absa.models.kgan import Kgan
 from absa.models.layers import Verdict
@@ -38,15 +39,21 @@ class Network(nn.Module, Engine):
         else:
             self.polarity = Plain(settings, encoder.width)
         self.tagger = Tagger(settings, encoder.width) if settings.tagger else None
+        self.entry = Entry(knowledge_width, encoder.input_width) if settings.early_entry else None
+
+    def _states(self, sentences: TokenBatch) -> Tensor:
+        return self.encoder(
+            sentences, self.entry(self.encoder.embed(sentences), sentences) if self.entry else None
+        )
 
     def encode(self, sentences: TokenBatch) -> tuple[Tensor, Tensor | None]:
         """The tokens' states [S, T, D], and the tags' logits [S, W, 3]."""
-        states = self.encoder(sentences)
+        states = self._states(sentences)
         return states, self.tagger(states, sentences) if self.tagger else None
 
     def forward(self, batch: Batch, states: Tensor | None = None) -> Verdict:
         """`states` are those of `encode`, where they are at hand."""
-        states = self.encoder(batch.sentences) if states is None else states
+        states = self._states(batch.sentences) if states is None else states
         encoded = Encoded(
             states,
             encode_evenly(self.description_encoder or self.encoder, batch.aspects) if batch.aspects else None,

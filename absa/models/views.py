@@ -72,8 +72,8 @@ class KnowledgeView(View):
     """The frozen vectors arrive with the batch, so no optimiser can reach them."""
 
     def forward(self, states: States, batch: Batch) -> tuple[Tensor, Tensor]:
-        assert batch.knowledge is not None
-        knowledge = batch.knowledge[batch.sentence_of]  # [A, W, K]; zeros where the graph has nothing
+        assert batch.sentences.knowledge is not None
+        knowledge = batch.sentences.knowledge[batch.sentence_of]  # [A, W, K]
         words = torch.cat([knowledge, states.words], dim=-1)
         aspect = torch.cat([take(knowledge, batch.aspect_positions), states.aspect], dim=-1)
         weights = attend(aspect, words, states.is_word)
@@ -84,5 +84,5 @@ class AspectVectorView(View):
     """AR-KGAN's knowledge view."""
 
     def forward(self, states: States, batch: Batch) -> tuple[Tensor, None]:
-        assert batch.knowledge is not None
-        return batch.knowledge, None
+        assert batch.aspect_knowledge is not None
+        return batch.aspect_knowledge, None

@@ -205,14 +205,16 @@ def test_a_folder_of_other_work_is_never_written_to(compare, write):
 
 
 @pytest.mark.parametrize("path", sorted(PIPELINES.glob("*.toml")), ids=lambda path: path.stem)
-def test_each_of_the_papers_grids_has_valid_and_distinct_cells(path):
+def test_each_of_our_grids_has_valid_and_distinct_cells(path):
     entries = grids.read([path], None, {}, {}).entries
     settings = [
-        make_settings(e.options, e.options.encoder, {"model_type": e.options.encoder}, bool(e.kge), "cpu")
+        make_settings(
+            e.options, e.options.encoder, {"model_type": e.options.encoder}, {} if e.kge else None, "cpu"
+        )
         for e in entries
     ]
     assert len({(e.data, str(e.kge), own) for e, own in zip(entries, settings, strict=True)}) == len(entries)
-    assert {own.preset for own in settings} == {"paper"}
+    assert {own.preset for own in settings} == {"default" if path.stem == "knowledge" else "paper"}
 
 
 def simulate(draw, accuracy, sentences=100, copies=1):

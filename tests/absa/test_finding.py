@@ -129,13 +129,9 @@ def test_calibration_makes_confidence_match_accuracy():
     class Overconfident:
         calibration = Calibration()
 
-        def classify(self, features):
-            return [
-                Answer(passage, Target(at, 0, 0, 0), 0, 1, np.array([9.0, 0, 0]), {}) for at in range(500)
-            ]
-
-        def propose(self, features):
-            return []
+        def examine(self, features):
+            logits = np.array([9.0, 0, 0])
+            yield [Answer(passage, Target(at, 0, 0, 0), 0, 1, logits, {}) for at in range(500)], []
 
     labels = {(at, 0): int(at % 5 == 0) for at in range(500)}
     temperature = Check(Overconfident(), Examples(Features([], None, None), labels)).calibration().temperature

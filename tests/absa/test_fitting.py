@@ -103,7 +103,7 @@ def test_the_best_validation_epoch_is_kept_and_its_sentences_are_not_trained_on(
     }  # so learning more scores less
     wrong = [
         record | {"aspects": [a | {"polarity": swapped[a["polarity"]]} for a in record["aspects"]]}
-        for record in train[:30]
+        for record in train[:60]
     ]
     valid = write("valid.json", json.dumps(wrong))
     with caplog.at_level("INFO", logger="absa"):

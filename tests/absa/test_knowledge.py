@@ -68,8 +68,8 @@ def test_an_aspect_has_a_graphsage_vector_even_if_unseen_and_zeros_if_unlinked(a
     batch = batch_of(
         model, [{"text": "an apple, a big hinge, a zipper", "aspects": ["apple", "big hinge", "zipper"]}]
     )
-    assert batch.knowledge.shape == (3, 256)
-    assert batch.knowledge.any(1).tolist() == [True, True, False]
+    assert batch.aspect_knowledge.shape == (3, 256)
+    assert batch.aspect_knowledge.any(1).tolist() == [True, True, False]
 
 
 def test_graphsage_learns_which_nodes_are_linked():

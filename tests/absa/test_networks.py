@@ -41,7 +41,7 @@ def test_position_weights_match_the_worked_example():
 )
 def test_the_paper_preset_has_the_papers_parameters(width, knowledge, count):
     with torch.device("meta"):
-        head = Kgan(make_settings(Options(preset="paper"), "glove", None, True, "cpu"), width, knowledge)
+        head = Kgan(make_settings(Options(preset="paper"), "glove", None, {}, "cpu"), width, knowledge)
     assert sum(parameter.numel() for parameter in head.parameters()) == count
 
 
@@ -68,7 +68,7 @@ def test_the_paper_preset_follows_the_equations(assemble, batch_of):
         g = (a @ g @ layer.weight.T / (a.sum(1, keepdim=True) + 1) + layer.bias).relu()
     syntax = (h @ g[s : e + 1].sum(0)).softmax(-1) @ h
 
-    k = batch.knowledge[0]
+    k = batch.sentences.knowledge[0]
     z, zt = torch.cat([k, h], 1), torch.cat([k[s : e + 1], ht], 1)
     knowledge = ((zt @ z.T).softmax(-1) @ z).amax(0)
 
@@ -157,7 +157,7 @@ def test_a_view_that_is_left_out_takes_its_input_with_it(views, assemble, batch_
     model = assemble(views=views)
     batch = batch_of(model, RECORDS)
     assert "+".join(name[0] for name in model.network(batch).attention) == views
-    assert (batch.edges is not None, batch.knowledge is not None) == ("s" in views, "k" in views)
+    assert (batch.edges is not None, batch.sentences.knowledge is not None) == ("s" in views, "k" in views)
 
 
 def test_the_knowledge_table_reaches_the_logits_through_known_words_only(assemble, batch_of):
@@ -177,7 +177,7 @@ def test_the_subgraph_variants_read_the_graphs_that_they_name(variant, view, rea
     model = assemble(variant=variant)
     batch = batch_of(model, RECORDS[:1])
     verdict = model.network(batch)
-    assert ("knowledge" in verdict.attention) == (variant == "k-kgan") and batch.knowledge is None
+    assert ("knowledge" in verdict.attention) == (variant == "k-kgan") and batch.sentences.knowledge is None
 
     def matters(name):
         changed = model.network(batch._replace(**{name: torch.ones_like(getattr(batch, name))}))

@@ -1,3 +1,4 @@
+import random
 from copy import deepcopy
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from absa import training
 from absa.data.datasets import open_dataset
 from absa.features.batches import Collator
+from absa.features.joining import join_some
 from absa.training import Step, labelled, rate_share
 from absa.validation import Examples
 
@@ -114,3 +116,38 @@ def test_the_schedules(assemble):
     ]
     assert rate_share(constant, 19) == 1
     assert [rate_share(linear, done) for done in (0.5, 1, 5.5, 10)] == pytest.approx([0.5, 1, 0.5, 0])
+
+
+@pytest.mark.parametrize("encoder", ["tiny_bert", "glove"])
+def test_joined_sentences_have_the_features_of_the_joined_text(encoder, assemble, featurise):
+    model = assemble(encoder)
+    texts = [
+        "the zipper is awful.",
+        "superb fan!",
+        "a lid",
+        "the hinge is weak, but the fan is great and so is it.",
+    ]
+    records = [
+        {"text": text, "aspects": [term]}
+        for text, term in zip(texts, ["zipper", "fan", "lid", "hinge"], strict=True)
+    ]
+    features, pairs = featurise(model, *records), 0
+
+    def aspects(passages):
+        return sorted(
+            (t.review, p.words[t.first_word : t.last_word + 1]) for p in passages for t in p.targets
+        )
+
+    def seen(passage, features):
+        tokens = Collator(features, "cpu").sentences([passage])
+        return tokens.inputs, tokens.of_words, tokens.knowledge
+
+    for seed in range(12):
+        mixed = join_some(features.passages, 1, random.Random(seed))
+        assert aspects(mixed) == aspects(features.passages)
+        for joined in (passage for passage in mixed if len(passage.targets) > 1):
+            fresh = featurise(model, {"text": " ".join(joined.words), "aspects": joined.words[:1]})
+            torch.testing.assert_close(seen(joined, features), seen(fresh.passages[0], fresh))
+            assert joined.arcs and max(map(max, joined.arcs)) < len(joined.words)
+            pairs += 1
+    assert pairs >= 6
