@@ -34,7 +34,7 @@ _OPTIONS: dict[str, tuple[type, str]] = {
     "neutral-weight": (float, "The weight of a neutral aspect in the loss.  [default: 1]"),
     "fraction": (float, "Use only this share of DATA's sentences, drawn by the seed.  [default: 1]"),
     "balance": (float, "From 0 to 1, how far to discount the labels' shares.  [default: 1 on few labels]"),
-    "joining": (float, "The share of sentences to train on in pairs.  [default: 0.5 on few labels]"),
+    "joining": (float, "The share of sentences to train on in pairs.  [default: by the data]"),
     "lessons": (int, "Sentences an epoch that a graph with sentiment edges labels.  [default: 240 for kgan]"),
     "early-entry": (bool, "Add the knowledge vectors to the encoder's input, through a learned gate."),
     "epochs": (int, "Passes over the data."),

@@ -26,10 +26,11 @@ def preset_values(preset: str, model: str, encoder_config: dict[str, Any] | None
 def for_size(settings: Settings, passages: int, aspects: int) -> Settings:
     """With the settings that follow from the size of the training data."""
     scarcity = min(1.0, max(0.0, (_ENOUGH_ASPECTS - aspects) / (_ENOUGH_ASPECTS - _FEW_ASPECTS)))
+    joining = 0.0 if settings.tagger else round(scarcity / 2, 2)  # it costs a tagger more than it gives
     settings = replace(
         settings,
         balance=round(scarcity, 2) if settings.balance is None else settings.balance,
-        joining=round(scarcity / 2, 2) if settings.joining is None else settings.joining,
+        joining=joining if settings.joining is None else settings.joining,
     )
     size = max(passages, aspects)
     if not settings.for_few_labels or size > _SMALL:

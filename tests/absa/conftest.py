@@ -120,7 +120,7 @@ def exported(tiny_bert, word_kge, tmp_path_factory):
     ]
     (folder / "data.json").write_text(json.dumps(records))
     options = {"views": "c+k", "by_sentence": True, "epochs": 30, "batch_size": 16, "learning_rate": 2e-3}
-    options |= {"balance": 0, "joining": 0}  # as on the starter's amount of data
+    options |= {"balance": 0}  # as on the starter's amount of data
     return absa.fit(
         folder / "data.json", kge=word_kge, encoder=tiny_bert, onnx=True, out=folder / "model", **options
     )
