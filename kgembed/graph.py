@@ -80,10 +80,8 @@ class Graph:
         return np.concatenate([self.splits[split] for split in SPLITS])
 
     def summary(self) -> Json:
-        import pyarrow.compute as pc  # opening vectors should not wait for it
-
         sizes = {f"{split}_triples": len(self.splits[split]) for split in SPLITS}
-        nodes = pc.is_in(self.entities["id"], pa.array(polarity.SCORES)).to_numpy()
+        nodes = polarity.node_scores(self.entities["id"]) != 0
         if nodes.any():
             sizes["sentiment_triples"] = int(nodes[self.all_triples[:, 2]].sum())
         return {"entities": self.entities.num_rows, "relations": self.relations.num_rows, **sizes}

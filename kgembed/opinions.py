@@ -27,7 +27,7 @@ class Opinions:
     def __init__(self, artifact: store.Artifact) -> None:
         self._words = words = WordGraph(artifact)
         self.vocabulary, graph = words.vocabulary, words.graph
-        node_scores = np.array([polarity.SCORES.get(name, 0) for name in graph.entities["id"].to_pylist()])
+        node_scores = polarity.node_scores(graph.entities["id"])
         triples = graph.all_triples
         heads, relations, tails = triples[node_scores[triples[:, 2]] != 0].T
         lexicons, columns = np.unique(relations, return_inverse=True)
@@ -47,9 +47,9 @@ class Opinions:
         return self._over_senses(np.array(has, np.float32))[:, 0]
 
     @property
-    def is_users_own(self) -> NDArray[np.bool_]:
-        """Whether a lexicon that is not built in scores the word."""
-        return np.abs(self.scores) @ [name not in polarity.LEXICONS for name in self.lexicons] > 0
+    def own_scores(self) -> NDArray[np.float32]:
+        """Each word's score in the lexicons that are not built in."""
+        return self.scores @ np.array([name not in polarity.LEXICONS for name in self.lexicons], np.float32)
 
     @property
     def descriptions(self) -> list[str]:

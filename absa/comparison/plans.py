@@ -200,7 +200,7 @@ def _controls(job: Job, options: Options) -> Iterator[tuple[str, Job]]:
     else:  # the knowledge view is the only one
         yield NO_GRAPH, planned(graph.path, control="zeros", noise=None)
     yield SHUFFLED, planned(graph.path, control="shuffled")
-    if has_sentiment(graph.manifest["summary"]) and settings.knowledge == "vectors":
+    if has_sentiment(graph.manifest["summary"]) and settings.model != "kagrmn" and not settings.variant:
         yield LEXICON, planned(graph.path, control="lexicon", noise=None)
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 import kgembed
 from absa.data.records import Aspect, Review
 from absa.features.words import find_words, spell
@@ -65,7 +67,9 @@ class _Teacher:
     def __init__(self, opinions: "kgembed.Opinions") -> None:
         self._opinions = opinions
         self._row = cache(opinions.vocabulary.row)
-        self._scores = opinions.scores.sum(axis=1).tolist()
+        # The user knows the domain: an unpredictable plot is a good one.
+        self._is_own = opinions.own_scores != 0
+        self._scores = np.where(self._is_own, opinions.own_scores, opinions.scores.sum(axis=1)).tolist()
         self._nouns = opinions.share_of("n")
         self._uses = Counter(re.findall(r"[a-z]+", " ".join(opinions.descriptions).lower()))
 
@@ -100,9 +104,9 @@ class _Teacher:
 
     def made_up(self, subjects: list[str], draw: random.Random) -> Iterator[Review]:
         """The words of the user's own lexicons come first, in every frame."""
-        words, is_own = list(self._opinions.vocabulary.pos), self._opinions.is_users_own
+        words, is_own = list(self._opinions.vocabulary.pos), self._is_own
         is_adjective = self._opinions.share_of("a", "s") >= _MOSTLY
-        pairs = [(row, frame) for row in is_own.nonzero()[0] if self._scores[row] for frame in _FRAMES]
+        pairs = [(row, frame) for frame in _FRAMES for row in is_own.nonzero()[0]]
         pairs += [
             (row, draw.choice(_FRAMES))
             for row in (is_adjective & ~is_own).nonzero()[0]

@@ -29,7 +29,7 @@ def lexicon_kge(word_graph, tmp_path_factory):
         for side, words in (("positive", GOOD), ("negative", BAD))
         for word in words
     ]
-    (folder / "mine.tsv").write_text("".join(rows) + "awful\tmine\tsentiment:very_negative\n")
+    (folder / "mine.tsv").write_text("".join(rows) + "awful\tmine\tSentiment:Very_Negative\n")
     graph = kgembed.merge([word_graph, folder / "mine.tsv"], out=folder / "graph")
     return kgembed.train(graph, dim=8, epochs=5, out=folder / "kge")
 
@@ -61,6 +61,13 @@ def test_a_users_lexicon_gives_lessons_and_the_control_mixes_their_labels(planne
         and real.keys() == shuffled.keys()
         and Counter(real.values()) == Counter(shuffled.values())
     )
+
+
+def test_a_users_lexicon_overrules_the_built_in_ones(planned, write):
+    rows = ["vader\tsentiment:negative", "opinion_lexicon\tsentiment:negative", "mine\tsentiment:positive"]
+    graph = kgembed.extract_triples(write("plots.tsv", "".join(f"unpredictable\t{row}\n" for row in rows)))
+    labels = labels_of(make_lessons(planned().settings, store.open_artifact(graph)))
+    assert labels["The thing is unpredictable."] == "positive"
 
 
 def test_wordnets_examples_are_labelled_by_their_sense(planned):

@@ -123,7 +123,7 @@ def test_a_term_without_offsets_is_found_as_whole_words(text, terms, spans):
         ('{"text": "a"}\n{"text": \n', "data:2: this is not JSON"),
         ('{"text": "a", "aspects": [{"term": "a", "start": 0.5}]}', "whole numbers"),
         ('{"review": "a"}', 'data:1: expected an object with a "text"'),
-        ('{"text": ' + "[" * 100_000, "too deeply nested"),
+        ('{"text": ' + "[" * 100_000, "nested over 100 deep"),
     ],
     ids=lambda value: str(value)[:30],
 )
