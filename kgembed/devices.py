@@ -40,4 +40,6 @@ def has_bfloat16(device: str) -> bool:
     """Whether large products are faster in bfloat16 there."""
     import torch
 
-    return device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+    if device == "cpu":  # AMD since Zen 4, and Intel's servers; elsewhere it is emulated, and slow
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.cuda.is_bf16_supported(including_emulation=False)

@@ -34,7 +34,7 @@ def fit_tables(
 ) -> Json:
     """Train the shard's entities and all relations in place, and leave them at their best validation MRR."""
     device = entities.device
-    precision = torch.bfloat16 if has_bfloat16(device.type) else torch.float32
+    precision = torch.bfloat16 if device.type == "cuda" and has_bfloat16("cuda") else torch.float32
     scorer = make_scorer(recipe.model, recipe.dim, recipe.norm, precision)
     relations.normal_(std=INITIAL_SCALE, generator=_generator(device, recipe.seed))  # alike in all processes
     entities.normal_(std=INITIAL_SCALE, generator=_generator(device, recipe.seed, 1, shard.rank))

@@ -27,11 +27,11 @@ def examples_for(request):
     return examples
 
 
-def gradients(model, parts, monkeypatch):
-    network = deepcopy(model.network)
-    step = Step(network, model.featuriser.settings, is_captured=False)
+def gradients(model, parts, monkeypatch, is_mixed=False):
     with monkeypatch.context() as patch:
-        patch.setattr(torch.optim.AdamW, "zero_grad", lambda self: None)
+        patch.setattr(training.devices, "has_bfloat16", lambda device: is_mixed)
+        patch.setattr(torch.optim.AdamW, "zero_grad", lambda self, set_to_none: None)
+        step = Step(deepcopy(model.network), model.featuriser.settings, is_captured=False)
         step(*parts)
     return step.total_loss, [weights.grad for weights in step.trained]
 
@@ -88,8 +88,7 @@ def test_mixed_precision_gives_nearly_the_same_loss(options, assemble, examples_
     examples = examples_for(model)
     parts = [labelled(examples.features.passages, examples, Collator(examples.features, "cpu"))]
     full = gradients(model, parts, monkeypatch)[0]
-    monkeypatch.setattr(training.devices, "has_bfloat16", lambda device: True)
-    assert 0 < abs(gradients(model, parts, monkeypatch)[0] / full - 1) < 0.03
+    assert 0 < abs(gradients(model, parts, monkeypatch, is_mixed=True)[0] / full - 1) < 0.03
 
 
 def test_captured_steps_learn_as_the_cpu_does(assemble, examples_for, device):
