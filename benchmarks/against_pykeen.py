@@ -50,7 +50,7 @@ def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None
     for count in (4, 5, 6, 7, 8, 11, 15, 21, 30, 42, 60, 85, 120):
         with tempfile.TemporaryDirectory() as store:
             arguments = [graph, "--model", model, "--epochs", count, "--device", device]
-            path, seconds = run("kgembed", "train", *arguments, store=store)
+            path, seconds, _ = run("kgembed", "train", *arguments, store=store)
             metrics = json.loads(run("kgembed", "show", path, store=store)[0])["metrics"]
         if (mrr := metrics["valid"]["mrr"]) >= goal:
             for part, spent in (("loop", metrics["history"][-1]["seconds"]), ("whole command", seconds)):

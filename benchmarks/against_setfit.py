@@ -6,9 +6,9 @@ SetFit gets the starter's encoder, cut to as many layers, and is trained on MAMS
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import islice
 
 import click
+import inputs
 from datasets import Dataset
 from measure import print_row
 from setfit import AbsaModel, AbsaTrainer, TrainingArguments
@@ -17,8 +17,6 @@ from transformers import AutoModel, AutoTokenizer
 import absa
 from absa import starter
 from absa.data.datasets import open_dataset
-from absa.data.formats import stream_file
-from absa.data.reading import Reading
 from absa.data.records import Review, from_record
 from absa.evaluation import span_scores
 from absa.starter import recipe
@@ -67,7 +65,7 @@ def main(reviews: tuple[str, ...], count: int, sentences: int, steps: int) -> No
     for name, predict in tools.items():
         quality, rates = end_to_end_f1(predict, gold), []  # which also warms it up
         for file in reviews:
-            texts = [review.text for review in islice(stream_file(file, Reading(takes_raw_text=True)), count)]
+            texts = inputs.read_texts(file)[:count]
             started = time.monotonic()
             predict(texts)
             rates.append(f"{len(texts) / (time.monotonic() - started):.1f}")

@@ -22,7 +22,7 @@ def main(graphs: tuple[str, ...], models: str, seeds: str, options: str) -> None
         for seed in seeds.split(","):
             with tempfile.TemporaryDirectory() as store:
                 arguments = [graph, "--model", model, "--seed", seed, *shlex.split(options)]
-                path, seconds = run("kgembed", "train", *arguments, store=store)
+                path, seconds, _ = run("kgembed", "train", *arguments, store=store)
                 scores.append(json.loads(run("kgembed", "evaluate", path, "--json", store=store)[0]))
                 times.append(seconds)
         figures = (spread([score[name] for score in scores]) for name in ("mrr", "hits_at_10"))

@@ -10,10 +10,8 @@ from itertools import count
 from pathlib import Path
 
 import click
+import inputs
 from measure import post, print_row, served
-
-from absa.data.formats import stream_file
-from absa.data.reading import Reading
 
 FLOOD_BYTES = 40_000  # the limit of a body; the queue holds four
 
@@ -28,7 +26,7 @@ def peak_megabytes(pid: int) -> int:
 @click.option("--clients", default=64, show_default=True)
 @click.option("--seconds", default=60, show_default=True)
 def main(reviews: str, model: str, clients: int, seconds: int) -> None:
-    texts = [review.text for review in stream_file(reviews, Reading(takes_raw_text=True))][:400]
+    texts = inputs.read_texts(reviews)[:400]
     with served(model, "--max-body", FLOOD_BYTES) as (port, pid):
         connection = http.client.HTTPConnection("127.0.0.1", port)
         alone = [post(connection, [text])[1][0]["aspects"] for text in texts]

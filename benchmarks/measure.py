@@ -10,37 +10,32 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 
-def run(*command: object, store: str) -> tuple[str, float]:
-    """A command's output and its seconds on the clock, start-up included."""
+class Run(NamedTuple):
+    output: str
+    seconds: float  # on the clock, start-up included
+    megabytes: int  # the peak of its largest process
+
+
+def start(*command: object, store: object, **streams: Any) -> subprocess.Popen[bytes]:
     program, *arguments = map(str, command)
-    started = time.monotonic()
-    result = subprocess.run(
+    return subprocess.Popen(
         [Path(sys.executable).with_name(program), *arguments],
-        env=os.environ | {"ARTIFACTS_DIR": store},
+        env=os.environ | {"ARTIFACTS_DIR": str(store)},
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
+        **streams,
     )
-    return result.stdout.strip(), time.monotonic() - started
 
 
-def usage(*command: object, **environment: str) -> tuple[float, int]:
-    """A command's seconds, and the peak megabytes of its largest process."""
-    program, *arguments = map(str, command)
+def run(*command: object, store: object) -> Run:
     started = time.monotonic()
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name(program), *arguments],
-        env=os.environ | environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-    )
+    process = start(*command, store=store, stdout=subprocess.PIPE)
+    output = process.stdout.read().decode().strip()
     _, status, used = os.wait4(process.pid, 0)
     assert status == 0, command
-    return time.monotonic() - started, used.ru_maxrss // 1000
+    return Run(output, time.monotonic() - started, used.ru_maxrss // 1000)  # Linux counts kB
 
 
 @contextmanager
