@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from absa import overlap, starter
-from absa.data.datasets import open_dataset, read_examples
+from absa.data.datasets import open_dataset
 from absa.data.records import CONFLICT, Review
 from absa.metrics import all_variants_right, describe_collapse, f1, polarity_scores
 from absa.prediction import load
@@ -26,7 +26,7 @@ def evaluate(
     """
     starter.require_model(model)
     dataset = open_dataset(data)
-    name, reviews = dataset.inputs[0].name, read_examples([dataset])
+    name, reviews = dataset.inputs[0].name, dataset.examples
     artifact = starter.open_model(model)
     searched = [review for review in reviews if review.is_exhaustive and artifact.config["tagger"]]
     scored = [*searched, *(review for review in reviews if any(a.is_example for a in review.aspects or ()))]

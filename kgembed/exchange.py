@@ -36,10 +36,9 @@ def export(
         return
 
     paths = [Path(out), vector_files.ids_path(Path(out))] if format == "npy" else [Path(out)]
-    for path in paths:
-        store.require_replaceable(path, force)
-    paths[0].parent.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
+    with store.locked(paths[0]), ExitStack() as stack:
+        for path in paths:
+            store.require_replaceable(path, force)
         draft, *ids_drafts = (stack.enter_context(store.replacing(path)) for path in paths)
         with draft.open("wb") as file:
             vector_files.write(ids, vectors.entities, format, file)
@@ -58,7 +57,7 @@ def import_vectors(
 ) -> Path:
     """Store another tool's entity vectors, and return the artifact's path. `graph` gives their ids words."""
     require_at_least(1, dim=dim)
-    files = [TextFile.read(file) for file in _find_files(path)]
+    files = [TextFile.read(file, is_bounded=False) for file in _find_files(path)]
     source = None if graph is None else open_source(graph)
     inputs = [file.as_input(role) for file, role in zip(files, ("vectors", "ids"), strict=False)]
     inputs += [source.as_input()] if source else []

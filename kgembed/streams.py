@@ -10,10 +10,10 @@ import numpy as np
 import xxhash
 
 from kgembed.errors import InputError
+from kgembed.textfiles import LONGEST_LINE
 
 BLOCK_BYTES = 8 << 20
 _PIECE_BYTES = 32 << 10  # a read that meets a fault loses all that it had unpacked, so such reads are small
-LONGEST_LINE = 64 << 20  # Wikidata's largest entities take a few MB
 DUMP_HASH = xxhash.xxh3_128  # SHA-256 would take a fifth of an extraction's time
 
 

@@ -18,6 +18,8 @@ SEPARATORS = "\t,;|"
 HEAD_LINES = 50
 NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8)."
 UNDECODED = re.compile("[\udc80-\udcff]")  # in text that was read with "surrogateescape"
+LONGEST_LINE = 64 << 20  # bytes; Wikidata's largest entities take a few MB
+_LARGEST_WHOLE = 512 << 20
 _HEAD_CHARACTERS = 100_000
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=@]|\s*[+-](?![\d.]+\Z))")
 
@@ -38,13 +40,16 @@ def open_input(path: PathLike) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")
 
 
-def read_up_to(stream: IO[bytes], most: int, name: str) -> bytes:
-    content = io.BytesIO()
+def read_whole(stream: IO[bytes], name: str, is_bounded: bool = True) -> bytes:
+    """A graph or its vectors may be of any size. Then only a stretch without a line end is bounded."""
+    content, unbroken = io.BytesIO(), 0
     while piece := stream.read(1 << 20):
-        if content.tell() + content.write(piece) > most:
-            raise InputError(
-                f"{name}: it is read whole, and has over {most >> 20:,} MiB. Divide it into several files."
-            )
+        content.write(piece)
+        unbroken = 0 if b"\n" in piece or b"\r" in piece else unbroken + len(piece)
+        if is_bounded and content.tell() > _LARGEST_WHOLE:
+            raise InputError(f"{name}: it is read whole, and has over 512 MiB. Divide it into several files.")
+        if not is_bounded and unbroken > LONGEST_LINE:
+            raise InputError(f"{name}: it has a line of over 64 MiB. Write one entry a line.")
     return content.getvalue()
 
 
@@ -56,11 +61,11 @@ class TextFile:
     content: bytes
 
     @classmethod
-    def read(cls, path: PathLike, most: int | None = None) -> "TextFile":
+    def read(cls, path: PathLike, is_bounded: bool = True) -> "TextFile":
         name = "stdin" if path == "-" else str(path)
         try:
             with open_input(path) as stream:
-                return cls(name, stream.read() if most is None else read_up_to(stream, most, name))
+                return cls(name, read_whole(stream, name, is_bounded))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from error
 
@@ -69,15 +74,6 @@ class TextFile:
 
     def as_input(self, role: str) -> Input:
         return Input(role, Path(self.name).name, hashlib.sha256(self.content).hexdigest())
-
-
-@dataclass(frozen=True)
-class Header:
-    line: int  # counted from 1
-    separator: str
-    is_spaced: bool  # a space follows each separator
-    names: list[str]
-    columns: dict[str, int]  # the position of each column that we know
 
 
 def split_lines(text: str) -> list[str]:
@@ -116,17 +112,3 @@ def csv_rows(rows: Iterable[Iterable[object]]) -> bytes:
 def from_inert(cell: str) -> str:
     """A cell as it was given to `csv_rows`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def find_header(
-    text: str, spellings: Mapping[str, Collection[str]], required: Collection[str]
-) -> Header | None:
-    """The first row, below any title, that names every required column."""
-    for number, line in enumerate(head_lines(text), start=1):
-        for separator in SEPARATORS:
-            names = [name.strip() for name in next(csv.reader([line], delimiter=separator), [])]
-            columns = find_columns(names, spellings)
-            if all(column in columns for column in required):
-                is_spaced = line.count(f"{separator} ") == len(names) - 1
-                return Header(number, separator, is_spaced, names, columns)
-    return None

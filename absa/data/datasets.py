@@ -4,12 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from absa.data import huliu, published
 from absa.data.formats import read_file
-from absa.data.reading import LARGEST_WHOLE
-from absa.data.records import CONFLICT, Review, require_labels
+from absa.data.records import CONFLICT, Review, require_labels, sentence_key
 from absa.data.splitting import hold_out
 from kgembed import InputError, resources, store, textfiles
 
@@ -50,6 +50,26 @@ class Dataset:
     read: Callable[[], list[Review]]
     licences: Sequence[str] = ()
 
+    @cached_property
+    def examples(self) -> list[Review]:
+        """The reviews whose aspects are given. What is left out is said, once."""
+        name, reviews = self.inputs[0].name, self.read()
+        require_labels(reviews)
+        aspects = [aspect for review in reviews for aspect in review.aspects or ()]
+        if not any(aspect.is_example for aspect in aspects):
+            raise InputError(
+                f"{name} has no labelled aspects. Each needs a term from its text, and a polarity."
+            )
+        left_out = Counter(
+            "labelled conflict" if aspect.polarity == CONFLICT else "whose term is not in the text"
+            for aspect in aspects
+            if not aspect.is_example
+        )
+        if left_out:
+            counts = " and ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+            log.warning("%s: aspects left out: %s.", name, counts)
+        return [review for review in reviews if review.aspects is not None]
+
 
 def open_dataset(data: store.PathLike | Dataset, role: str = "data", exhaustive: bool = False) -> Dataset:
     """With `exhaustive`, every record is taken to list all its aspects, and one that lists none has none."""
@@ -67,40 +87,36 @@ def open_dataset(data: store.PathLike | Dataset, role: str = "data", exhaustive:
     return replace(dataset, inputs=inputs, read=read)
 
 
+def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:
+    """Less the sentences that are also in one of the others."""
+    if not excluded:
+        return dataset
+
+    def read() -> list[Review]:
+        keys = {sentence_key(review.text) for other in excluded for review in other.read()}
+        reviews = dataset.read()
+        kept = [review for review in reviews if sentence_key(review.text) not in keys]
+        log.info("%s: %d records are excluded.", dataset.inputs[0].name, len(reviews) - len(kept))
+        return kept
+
+    inputs = [*dataset.inputs, *(item for other in excluded for item in other.inputs)]
+    return replace(dataset, inputs=inputs, read=read)
+
+
 def _open(data: store.PathLike, role: str) -> Dataset:
     path = Path(data)
     if data in NAMES and not path.is_file():
         return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
         raise InputError(f"{data} is neither a file nor a data set. The data sets are: {', '.join(NAMES)}.")
-    file = textfiles.TextFile.read(data, LARGEST_WHOLE)
+    file = textfiles.TextFile.read(data)
     # "train" alone would not tell restaurant14/train.xml from laptop14/train.xml.
     name = path.absolute().parent.name if path.stem.lower() == "train" else Path(file.name).stem
     return Dataset(name, [file.as_input(role)], lambda: read_file(file))
 
 
 def read_examples(datasets: Sequence[Dataset]) -> list[Review]:
-    """The reviews whose aspects are given. What is left out is said."""
-    examples = []
-    for dataset in datasets:
-        reviews = dataset.read()
-        require_labels(reviews)
-        name = dataset.inputs[0].name
-        if not any(aspect.is_example for review in reviews for aspect in review.aspects or ()):
-            raise InputError(
-                f"{name} has no labelled aspects. Each needs a term from its text, and a polarity."
-            )
-        left_out = Counter(
-            "labelled conflict" if aspect.polarity == CONFLICT else "whose term is not in the text"
-            for review in reviews
-            for aspect in review.aspects or ()
-            if not aspect.is_example
-        )
-        if left_out:
-            counts = " and ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-            log.warning("%s: aspects left out: %s.", name, counts)
-        examples += [review for review in reviews if review.aspects is not None]
-    return examples
+    return [review for dataset in datasets for review in dataset.examples]
 
 
 def _published(name: str, role: str) -> Dataset:

@@ -62,34 +62,39 @@ class _Sample:
         return header if is_even and not any(cell.startswith(" ") for cell in self.rows[header]) else None
 
 
-def named_layout(head: str, asked: str | None) -> Layout | None:
-    """Of a file whose header names its text among other columns."""
-    samples = [_Sample(head, separator) for separator in textfiles.SEPARATORS]
-    layouts = [
-        sample.layout(header)
-        for sample in samples
-        if (header := columns.named_header(sample.rows, asked)) is not None and len(sample.rows[header]) > 1
-    ]
-    return max(layouts, key=lambda layout: len(layout.names), default=None)
+class Head:
+    """A file's first rows under each separator, which tell its layout."""
 
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._samples = [_Sample(text, separator) for separator in textfiles.SEPARATORS]
 
-def guessed_layout(head: str, name: str, asked: str | None) -> Layout:
-    """Of any other text: a table with names that we do not know, one column, or bare lines."""
-    is_table = Path(name.lower().removesuffix(".gz")).suffix in (".csv", ".tsv")
-    for separator in textfiles.SEPARATORS:
-        sample = _Sample(head, separator)
-        if (header := sample.even_header()) is not None:
-            if is_table:
-                require_names(sample.rows[header], f"{name}:{sample.ends[header]}")
-            if columns.could_be_names(sample.rows[header]):
-                return sample.layout(header)
-    sample = _Sample(head, _NO_SEPARATOR)
-    for at, row in enumerate(sample.rows[: textfiles.HEAD_LINES if is_table or asked else 1]):
-        if columns.named_header([row], asked) is not None and columns.could_be_names(row):
-            return sample.layout(at)
-        if row and not columns.could_be_names(row) and not asked:  # a review already, and no title
-            break
-    return Layout(is_quoted=is_table)
+    def named_layout(self, asked: str | None) -> Layout | None:
+        """Of a file whose header names its text, or the column asked for, among other columns."""
+        layouts = [
+            sample.layout(header)
+            for sample in self._samples
+            if (header := columns.named_header(sample.rows, asked)) is not None
+            and len(sample.rows[header]) > 1
+        ]
+        return max(layouts, key=lambda layout: len(layout.names), default=None)
+
+    def guessed_layout(self, name: str, asked: str | None) -> Layout:
+        """Of any other text: a table with names that we do not know, one column, or bare lines."""
+        is_table = Path(name.lower().removesuffix(".gz")).suffix in (".csv", ".tsv")
+        for sample in self._samples:
+            if (header := sample.even_header()) is not None:
+                if is_table:
+                    require_names(sample.rows[header], f"{name}:{sample.ends[header]}")
+                if columns.could_be_names(sample.rows[header]):
+                    return sample.layout(header)
+        sample = _Sample(self._text, _NO_SEPARATOR)
+        for at, row in enumerate(sample.rows[: textfiles.HEAD_LINES if is_table or asked else 1]):
+            if columns.named_header([row], asked) is not None and columns.could_be_names(row):
+                return sample.layout(at)
+            if row and not columns.could_be_names(row) and not asked:  # a review already, and no title
+                break
+        return Layout(is_quoted=is_table)
 
 
 def read(lines: Iterator[str], layout: Layout, name: str, reading: Reading) -> Sheet:

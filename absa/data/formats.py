@@ -7,7 +7,7 @@ from itertools import chain
 from typing import IO, Any
 
 from absa.data import columns, delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
-from absa.data.reading import LARGEST_WHOLE, Reading, lines
+from absa.data.reading import Reading, lines
 from absa.data.records import Review
 from kgembed import InputError, store, textfiles
 
@@ -44,7 +44,7 @@ def read_file(file: textfiles.TextFile) -> list[Review]:
 
 
 def _whole(stream: IO[bytes], name: str) -> textfiles.TextFile:
-    return textfiles.TextFile(name, textfiles.read_up_to(stream, LARGEST_WHOLE, name))
+    return textfiles.TextFile(name, textfiles.read_whole(stream, name))
 
 
 def _with_head(stream: Any) -> tuple[bytes, io.BufferedReader]:
@@ -79,12 +79,13 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
     start = head.decode("utf-8-sig", "replace")
     if re.match(r'\s*(\{|\[\s*["{\]])', start):
         return jsonl.read_list(_whole(rewound, name), reading)
-    layout = delimited.named_layout(start, reading.text_column)
+    first_rows = delimited.Head(start)
+    layout = first_rows.named_layout(reading.text_column)
     if not layout and (read := _research_reader(start)):
         return iter(read(_whole(rewound, name)))
     if not start.strip() and (not start or not reading.takes_raw_text):
         return iter(())
-    layout = layout or delimited.guessed_layout(start, name, reading.text_column)
+    layout = layout or first_rows.guessed_layout(name, reading.text_column)
     return _read_sheet(delimited.read(lines(text, name), layout, name, reading), reading)
 
 
@@ -116,7 +117,8 @@ def _research_reader(start: str) -> Callable[[textfiles.TextFile], list[Review]]
 
 def _read_sheet(sheet: sheets.Sheet, reading: Reading) -> Iterator[Review]:
     if reading.text_column is None and columns.labelled_columns(sheet.names):
-        return table.read_labelled(sheet, reading)
+        is_predicted = table.predicted_columns(sheet.names)
+        return (table.read_predicted if is_predicted else table.read_labelled)(sheet, reading)
     if reading.takes_raw_text or "aspects" in sheet.names:
         return table.read_raw(sheet, reading)
     raise InputError(

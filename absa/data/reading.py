@@ -11,7 +11,6 @@ log = logging.getLogger(__name__)
 
 LONGEST = 1 << 24  # characters of a line or a field
 DEEPEST = 100  # levels of JSON or XML
-LARGEST_WHOLE = 1 << 29  # bytes of a file that is not read row by row
 _MOST_NAMED = 100  # faulty rows that get a message each
 # More than both of these is a fault of the file, and not of some rows.
 _FEW_ROWS, _SMALL_SHARE = 10, 0.01

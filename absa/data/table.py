@@ -1,7 +1,9 @@
 """A table's rows as reviews: one review a row, or one aspect a row."""
 
-from collections.abc import Iterator
-from itertools import chain, groupby, islice, pairwise
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, groupby, islice, pairwise, starmap
+from operator import itemgetter
 from typing import Any
 
 from absa.data import columns
@@ -71,68 +73,89 @@ def read_raw(sheet: Sheet, reading: Reading) -> Iterator[Review]:
             reading.fault(error)
 
 
-def read_labelled(sheet: Sheet, reading: Reading) -> Iterator[Review]:
-    known, width = columns.labelled_columns(sheet.names), len(sheet.names)
-    rows = (
-        (place, [*map(columns.cell_text, row), *[""] * (width - len(row))])
-        for place, row in _filled_rows(sheet)
-    )
-    is_ours = tuple(sheet.names[-len(PREDICTED) :]) == PREDICTED
-    if is_ours:
-        rows = ((place, [*map(textfiles.from_inert, row)]) for place, row in rows)
-        known = {name: at for at, name in enumerate(PREDICTED, start=width - len(PREDICTED))}
-    # Labels may be spelt -1, 0 and 1, which only the whole file shows. Prediction has no use for them.
-    sample = list(islice(rows, 0 if is_ours else _SAMPLE if reading.takes_raw_text else None))
+class _AspectRows:
+    """A table with one aspect a row. `known` has the positions of our columns."""
 
-    def cell(row: list[str], column: str) -> str:
-        return row[known[column]].strip() if column in known else ""
+    def __init__(self, sheet: Sheet, known: dict[str, int]) -> None:
+        self.sheet, self.known = sheet, known
+        self.labels: dict[str, str] = {}  # other spellings
+        self.rows: Iterator[Row] = (
+            (place, [*map(columns.cell_text, row), *[""] * (len(sheet.names) - len(row))])
+            for place, row in _filled_rows(sheet)
+        )
 
-    # Columns named "from" and "to" may as well hold people or dates. Then they only pass through.
-    for side in ("start", "end"):
-        if not is_ours and not all(OFFSET.fullmatch(cell(row, side) or "0") for _, row in sample):
-            del known[side]
-    if sheet.names[known["aspect"]].lower() != "span":  # only SetFit's ordinal counts occurrences
-        known.pop("ordinal", None)
-    is_signed = any(cell(row, "polarity") == "-1" for _, row in sample)
+    def cell(self, row: list[str], column: str) -> str:
+        return row[self.known[column]].strip() if column in self.known else ""
 
-    def aspect(place: str, row: list[str]) -> Aspect:
-        label = cell(row, "polarity")
-        if not cell(row, "aspect"):
+    def groups(self) -> Iterator[list[Row]]:
+        """Neighbours that differ only in their aspect."""
+        of_aspect = {at for column, at in self.known.items() if column != "text"}
+        shared = itemgetter(*(at for at in range(len(self.sheet.names)) if at not in of_aspect))
+        return (list(group) for _, group in groupby(self.rows, key=lambda placed: shared(placed[1])))
+
+    def reviews(self, groups: Iterable[list[Row]], reading: Reading) -> Iterator[Review]:
+        others = columns.other_columns(self.sheet.names, set(self.known.values()))
+        for rows in groups:
+            place, first = rows[0]
+            text, extra = first[self.known["text"]], _others(self.sheet, others, first)
+            try:
+                aspects = [*filter(None, starmap(self._aspect, rows))]
+                if aspects and not text.strip():
+                    raise InputError(f"{place}: the text is empty. Repeat it on each of its aspects' rows.")
+                yield make_review(text, aspects or None, extra | {"exhaustive": False}, place)
+            except InputError as error:
+                reading.fault(error)
+
+    def _aspect(self, place: str, row: list[str]) -> Aspect | None:
+        term, label, ordinal = (self.cell(row, column) for column in ("aspect", "polarity", "ordinal"))
+        if label and not term:
             raise InputError(
                 f"{place}: the polarity {label!r} has no aspect. Fill the aspect in, or clear both."
             )
-        start, end = (parse_offset(cell(row, side), place) for side in ("start", "end"))
-        term = cell(row, "aspect") if start is None else row[known["aspect"]]
-        if start is None and end is None and cell(row, "ordinal"):
-            start = ordinal_start(row[known["text"]], term, cell(row, "ordinal"), place)
-        extra = {"confidence": _number(cell(row, "confidence"))} if "confidence" in known else {}
-        return Aspect(term, start, end, SIGNED_LABELS.get(label, label) if is_signed else label, extra, place)
+        if not term:
+            return None
+        start, end = (parse_offset(self.cell(row, side), place) for side in ("start", "end"))
+        term = term if start is None else row[self.known["aspect"]]
+        if start is None and end is None and ordinal:
+            start = ordinal_start(row[self.known["text"]], term, ordinal, place)
+        extra = {"confidence": _number(self.cell(row, "confidence"))} if "confidence" in self.known else {}
+        return Aspect(term, start, end, self.labels.get(label, label), extra, place)
 
-    named = [*map(textfiles.from_inert, sheet.names)] if is_ours else sheet.names
-    others = columns.other_columns(named, set(known.values()))
 
-    def review_of(placed: Row) -> tuple[str, Record]:
-        return placed[1][known["text"]], _others(sheet, others, placed[1])
+def read_labelled(sheet: Sheet, reading: Reading) -> Iterator[Review]:
+    table = _AspectRows(sheet, columns.labelled_columns(sheet.names))
+    # Labels may be spelt -1, 0 and 1, which only the whole file shows. Prediction has no use for them.
+    sample = list(islice(table.rows, _SAMPLE if reading.takes_raw_text else None))
+    table.rows = chain(sample, table.rows)
+    if any(table.cell(row, "polarity") == "-1" for _, row in sample):
+        table.labels = SIGNED_LABELS
+    # Columns named "from" and "to" may as well hold people or dates. Then they only pass through.
+    for side in ("start", "end"):
+        if not all(OFFSET.fullmatch(table.cell(row, side) or "0") for _, row in sample):
+            del table.known[side]
+    if sheet.names[table.known["aspect"]].lower() != "span":  # only SetFit's ordinal counts occurrences
+        table.known.pop("ordinal", None)
+    yield from table.reviews(table.groups(), reading)
 
-    for (text, extra), group in groupby(chain(sample, rows), key=review_of):
-        for placed in _copies(list(group)) if is_ours else [list(group)]:
-            try:
-                aspects = [
-                    aspect(*row) for row in placed if cell(row[1], "aspect") or cell(row[1], "polarity")
-                ]
-                if aspects and not text.strip():
-                    raise InputError(
-                        f"{placed[0][0]}: the text is empty. Repeat it on each of its aspects' rows."
-                    )
-                found = aspects if aspects or is_ours else None
-                yield make_review(text, found, extra | {"exhaustive": False}, placed[0][0])
-            except InputError as error:
-                reading.fault(error)
+
+def predicted_columns(names: list[str]) -> dict[str, int]:
+    """Empty unless all of ours are there. A user's column of a like name stands before ours."""
+    last = {textfiles.plain_name(name): at for at, name in enumerate(names)}
+    return {name: last[name] for name in PREDICTED} if last.keys() >= set(PREDICTED) else {}
+
+
+def read_predicted(sheet: Sheet, reading: Reading) -> Iterator[Review]:
+    """Our own CSV. Its cells were made inert, and a row without an aspect says that none was found."""
+    known = predicted_columns(sheet.names)
+    table = _AspectRows(Sheet(sheet.name, [*map(textfiles.from_inert, sheet.names)], sheet.rows), known)
+    table.rows = ((place, [*map(textfiles.from_inert, row)]) for place, row in table.rows)
+    for review in table.reviews(chain.from_iterable(map(_copies, table.groups())), reading):
+        yield review if review.aspects else replace(review, aspects=())
 
 
 def _number(text: str) -> float | None:
     try:
-        return float(text)
+        return float(text.replace(",", "."))  # as a spreadsheet may have saved it
     except ValueError:
         return None
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -75,25 +76,35 @@ def collect(
             )
 
     dates, places = [], dict[str, str]()
+    met: dict[tuple[str, ...], tuple[int, object]] = {}
     for number, review in enumerate(chain(sample, reviews), start=1):
         if review.text.strip().lower() in _GAPS:
             mentions.blank += 1
             continue
-        _add_aspects(review, mentions)
+        row_id, groups = _value(review, id_column), [_value(review, column) for column in mentions.groups]
+        # Sorting a CSV of predictions parts a review's rows. A mere copy would begin with the same aspect.
+        at, first = len(mentions.texts), review.aspects[0].span if review.aspects else None
+        earlier_at, earlier_first = met.setdefault((row_id, review.text, *groups), (at, first))
+        if row_id and first and earlier_first and first != earlier_first:
+            _add_aspects(review, earlier_at, mentions)
+            continue
+        _add_aspects(review, at, mentions)
         mentions.texts.append(review.text)
-        mentions.ids.append(_value(review, id_column) or str(number))
-        for column, values in mentions.groups.items():
-            values.append(_value(review, column))
+        mentions.ids.append(row_id or str(number))
+        for values, value in zip(mentions.groups.values(), groups, strict=True):
+            values.append(value)
         if date:
             dates.append(_value(review, date))
             places.setdefault(dates[-1], review.place)
+    if not mentions.texts:
+        raise InputError("No record has any text. Check the column that `absa predict` read: --text-column.")
     mentions.groups = {column: _one_spelling(values) for column, values in mentions.groups.items()}
     if date:
         mentions.months = _months(dates, places, order)
     return mentions
 
 
-def _add_aspects(review: Review, mentions: Mentions) -> None:
+def _add_aspects(review: Review, at: int, mentions: Mentions) -> None:
     if review.aspects is None or any(not aspect.polarity and aspect.span for aspect in review.aspects):
         raise InputError(
             f"{review.place}: this review has no answer yet. Pass it through `absa predict` first."
@@ -107,16 +118,18 @@ def _add_aspects(review: Review, mentions: Mentions) -> None:
                 if isinstance(confidence, int | float) and 0 <= confidence < 1
                 else CERTAIN
             )
-            mentions.numbers.extend((len(mentions.texts), term, LABELS.index(aspect.polarity), *span, sure))
+            mentions.numbers.extend((at, term, LABELS.index(aspect.polarity), *span, sure))
 
 
 def _one_spelling(values: list[str]) -> list[str]:
     """ "Tops" and "tops" are one group. Codes, in which case may matter, have digits and stay apart."""
     commonest: dict[str, str] = {}
-    spelling = {
-        value: value if any(map(str.isdigit, value)) else commonest.setdefault(value.casefold(), value)
-        for value, _ in Counter(values).most_common()
-    }
+    spelling = {}
+    for value, _ in Counter(values).most_common():
+        plain = unicodedata.normalize("NFKC", value)
+        spelling[value] = commonest.setdefault(
+            plain if any(map(str.isdigit, plain)) else plain.casefold(), value
+        )
     return [spelling[value] for value in values]
 
 

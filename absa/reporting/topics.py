@@ -1,5 +1,6 @@
 """From the terms that reviewers wrote to the topics that a report counts."""
 
+import io
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -32,15 +33,13 @@ def read_overrides(path: store.PathLike) -> dict[str, str]:
     """Each term's topic. An empty one leaves the term out."""
     file = textfiles.TextFile.read(path)
     text = file.text()
-    header = textfiles.find_header(text, _OVERRIDE_COLUMNS, _OVERRIDE_COLUMNS)
-    if not header:
+    layout = delimited.Head(text).named_layout("term")
+    known = textfiles.find_columns(layout.names if layout else (), _OVERRIDE_COLUMNS)
+    if not layout or len(known) < len(_OVERRIDE_COLUMNS):
         raise InputError(f"{path}: --terms needs a header row with the columns term and topic.")
-    layout = delimited.Layout(header.separator, True, header.is_spaced, tuple(header.names), header.line)
     overrides: dict[str, str] = {}
-    for place, row in delimited.read(iter(text.splitlines(True)), layout, file.name, Reading()).rows:
-        term, topic = (
-            "".join(row[at : at + 1]).strip() for at in map(header.columns.__getitem__, _OVERRIDE_COLUMNS)
-        )
+    for place, row in delimited.read(io.StringIO(text, newline=""), layout, file.name, Reading()).rows:
+        term, topic = ("".join(row[at : at + 1]).strip() for at in known.values())
         if term and overrides.setdefault(_spelling(term), topic) != topic:
             raise InputError(f"{place}: {term!r} has another topic above. Keep one of the rows.")
     return overrides

@@ -5,6 +5,7 @@ import logging
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from kgembed.errors import InputError
-from kgembed.textfiles import SEPARATORS, TextFile, find_header, head_lines
+from kgembed.textfiles import SEPARATORS, TextFile, find_columns, head_lines
 
 log = logging.getLogger(__name__)
 
@@ -114,17 +115,20 @@ def _is_filler(line: str) -> bool:
 
 
 def _find_layout(text: str, name: str) -> _Layout:
-    lines = [line for line in head_lines(text) if not _is_filler(line)]
+    head = head_lines(text)
+    lines = [line for line in head if not _is_filler(line)]
     if not lines:
         raise InputError(f"{name}: it has no triples. {_FIX}")
 
-    header = find_header(text, _SPELLINGS, COLUMNS)
-    # A row that happens to read "subject, type, object" is no header if triples stand above it.
-    above = head_lines(text)[: header.line - 1] if header else []
-    if header and not any(len(list(filter(None, line.split(header.separator)))) >= 3 for line in above):
-        positions = [header.columns[column] for column in COLUMNS]
-        is_quoted = _is_quoted(lines[-1:], header.separator)
-        return _Layout(header.separator, is_quoted, header.line, len(header.names), positions)
+    for (at, line), separator in product(enumerate(head), SEPARATORS):
+        names = next(csv.reader([line], delimiter=separator), [])
+        if len(columns := find_columns(names, _SPELLINGS)) == len(COLUMNS):
+            # A row that happens to read "subject, type, object" is no header if triples stand above it.
+            if any(len(list(filter(None, above.split(separator)))) >= 3 for above in head[:at]):
+                break
+            return _Layout(
+                separator, _is_quoted(lines[-1:], separator), at + 1, len(names), [*columns.values()]
+            )
 
     for separator in SEPARATORS + " ":
         is_quoted = _is_quoted(lines, separator)

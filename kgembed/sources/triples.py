@@ -20,7 +20,7 @@ _WIKIDATA5M_FILES = {"aliases": "wikidata5m_entity", "descriptions": "wikidata5m
 
 def source(path: PathLike) -> Source:
     paths = _find_files(Path(path)) if path != "-" and Path(path).is_dir() else {"train": path}
-    files = {role: TextFile.read(file) for role, file in paths.items()}
+    files = {role: TextFile.read(file, is_bounded=False) for role, file in paths.items()}
     inputs = [file.as_input(role) for role, file in files.items()]
 
     def read() -> Graph:

@@ -50,6 +50,29 @@ def test_reviews_are_counted_once_for_a_topic_with_their_denominators(tmp_path):
     ]
 
 
+def test_predictions_that_a_spreadsheet_sorted_and_saved_give_the_same_counts(write, tmp_path):
+    ours = """id,shop,text,aspect,start,end,polarity,confidence
+1,Café,"Fine lid, weak fan.",lid,5,8,positive,0.9
+1,Café,"Fine lid, weak fan.",fan,15,18,negative,0.55
+2,Café,Wow.,,,,,
+3,Café,Bad lid.,lid,4,7,negative,0.9
+"""
+    saved = """Polarity;Confidence;ID;Shop;Text;Aspect;Start;End;Remarks
+negative;0,55;1;Café;Fine lid, weak fan.;fan;15;18;unsure
+negative;0,9;3;Cafe\u0301;Bad lid.;lid;4;7;
+positive;0,9;1;Café;Fine lid, weak fan.;lid;5;8;
+;;2;Café;Wow.;;;;
+"""
+    tables = [table_of(write("answers.csv", text), tmp_path, by="shop") for text in (ours, saved)]
+    assert tables[0][1:3] == ["lid,,,,3,2,1,0,1", "fan,,,,3,1,0,1,0"]
+    assert [row.replace("Shop", "shop") for row in tables[1]] == tables[0]
+
+
+def test_a_report_needs_some_text(tmp_path):
+    with pytest.raises(InputError, match="No record has any text"):
+        table_of(RECORDS[4:], tmp_path)
+
+
 def merged(terms, overrides=None, synonyms=True, kge=None):
     counts = {term: 100 - at for at, term in enumerate(terms)}
     return {
