@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO
 
 import numpy as np
@@ -88,7 +89,16 @@ def read(file: TextFile, ids_file: TextFile | None, dim: int | None) -> tuple[li
             )
     except InputError:
         raise
-    except (ValueError, KeyError, IndexError, TypeError, OSError, pa.ArrowException) as error:
+    except (
+        ValueError,
+        KeyError,
+        IndexError,
+        TypeError,
+        OSError,
+        SyntaxError,
+        TokenError,
+        pa.ArrowException,
+    ) as error:
         raise InputError(
             f"{file.name} is not a table of vectors as `kgembed export` writes it ({error})."
         ) from error

@@ -15,6 +15,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+PIECES = [*(bytes([byte]) for byte in b"\0\xff\n\r\t \"',;[]{}()<>/#-019"), b"null", b"[]", b"{}", b"$T$", b"9" * 5000, b"1e999", b"\\ud83d", b"\xc2\xb2"]  # fmt: skip
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -62,6 +63,18 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def damaged():
+    def damage(content, draw):
+        for _ in range(draw.randint(1, 3)):
+            at = draw.randrange(len(content) + 1)
+            piece = draw.choice([b"", draw.choice(PIECES), content[draw.randrange(at + 1) : at]])
+            content = content[:at] + piece + content[at + draw.choice([0, 1, 1, 3, 9]) :]
+        return content
+
+    return damage
 
 
 @pytest.fixture

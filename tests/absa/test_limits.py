@@ -30,23 +30,14 @@ SAMPLES = [
     b"[t]A title\nlid[+2], fan[-1][u]##fine lid , weak fan .\n",
     gzip.compress(b"text\nFine lid.\n", mtime=0),
 ]
-PIECES = [*(bytes([byte]) for byte in b"\0\xff\n\r\t \"',;[]{}()<>/#-019"), b"null", b"[]", b"{}", b"$T$", b"9" * 5000, b"1e999", b"\\ud83d", b"\xc2\xb2"]  # fmt: skip
 
 
 def read(content, name="file.csv", **reading):
     return list(formats.read_stream(io.BytesIO(content), name, Reading(**reading)))
 
 
-def damaged(content, draw):
-    for _ in range(draw.randint(1, 3)):
-        at = draw.randrange(len(content) + 1)
-        piece = draw.choice([b"", draw.choice(PIECES), content[draw.randrange(at + 1) : at]])
-        content = content[:at] + piece + content[at + draw.choice([0, 1, 1, 3, 9]) :]
-    return content
-
-
 @pytest.mark.parametrize("sample", SAMPLES, ids=range(len(SAMPLES)))
-def test_a_damaged_file_gives_sound_records_or_a_message(sample):
+def test_a_damaged_file_gives_sound_records_or_a_message(sample, damaged):
     assert read(sample, takes_raw_text=True)
     draw = random.Random(0)
     for _ in range(400):
