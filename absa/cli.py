@@ -60,6 +60,7 @@ def starter(force: bool, device: str) -> None:
 @cli.command()
 @click.argument("data", nargs=-1)
 @click.option("--from", "from_", help="A model to adapt, such as starter.")
+@click.option("--exclude", multiple=True, help="Test data, whose sentences are not used. May be repeated.")
 @click.option("--exhaustive", is_flag=True, help="Each text's aspects are all listed, whatever the format.")
 @cli_options.model_options
 @click.option("--onnx/--no-onnx", default=True, show_default=True, help="Export it for fast CPU prediction.")
@@ -72,7 +73,7 @@ def fit(data: tuple[str, ...], kge: str | None, from_: str | None, **options: An
     DATA is labelled files, or data sets such as mams-train and laptop14-train. Left out, it is huliu,
     Hu and Liu's product reviews.
     """
-    console.one_use_of_standard_input(*data, kge, from_, options["valid"])
+    console.one_use_of_standard_input(*data, kge, from_, options["valid"], *options["exclude"])
     kge, from_ = (path and console.artifact_path(path) for path in (kge, from_))
     click.echo(absa.fit(data, kge=kge, from_=from_, **cli_options.given(options)))
 

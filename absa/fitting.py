@@ -9,7 +9,7 @@ from typing import Any
 
 from absa import model_files, overlap, starter
 from absa.corpus import Corpus, labelled_aspects, list_items, split
-from absa.data.datasets import DEFAULT, Dataset, open_dataset
+from absa.data.datasets import DEFAULT, Dataset, open_dataset, without
 from absa.data.splitting import hold_out
 from absa.features import pipelines
 from absa.jobs import Job, read_roles
@@ -31,6 +31,7 @@ def fit(
     kge: store.PathLike | None = None,
     encoder: store.PathLike = DEFAULT_ENCODER,
     valid: Data | None = None,
+    exclude: Data = (),
     from_: store.PathLike | None = None,
     exhaustive: bool = False,
     onnx: bool = True,
@@ -43,7 +44,11 @@ def fit(
     if not data:
         log.info("No DATA given: using Hu and Liu's product reviews.")
     files = {"data": _listed(data or DEFAULT), "valid": _listed(valid or ())}
-    datasets = {role: [open_dataset(file, role, exhaustive) for file in own] for role, own in files.items()}
+    excluded = [open_dataset(file, "exclude") for file in _listed(exclude)]
+    datasets = {
+        role: [without(open_dataset(file, role, exhaustive), excluded) for file in own]
+        for role, own in files.items()
+    }
     if from_ is None:
         job = Job.plan(asked, datasets, kge)
         _say_what_is_used(job, asked, kge is not None)

@@ -34,6 +34,15 @@ def test_the_default_model_learns(trained, labelled):
     assert scores["extraction_f1"] > 0.95 and scores["end_to_end_f1"] > 0.85
 
 
+def test_excluded_sentences_are_neither_trained_nor_validated_on(labelled, tiny_bert, write, caplog):
+    test = write("test.jsonl", "".join(labelled[0].read_text().splitlines(True)[:30]))
+    options = {"model": "plain", "encoder": tiny_bert, "epochs": 1}
+    for exclude, is_flattered in [((), True), (test, False)]:
+        caplog.clear()
+        absa.evaluate(absa.fit(labelled[0], exclude=exclude, **options), test)
+        assert ("flatters" in caplog.text) == is_flattered
+
+
 def test_the_knowledge_table_is_bit_identical_after_training(model, word_kge):
     table = model.featuriser.knowledge.matrix
     assert table.tobytes() == kgembed.load(word_kge).word_table().matrix.tobytes()
