@@ -10,6 +10,7 @@ from typing import Any
 
 from absa.comparison import cells, grids, plans, summary, writing
 from absa.jobs import Job
+from absa.options import Options
 from kgembed import InputError, devices, store
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ def compare(
     kge: store.PathLike | None = None,
     vary: Mapping[str, Sequence[Any]] | None = None,
     seeds: int | Sequence[int] | None = None,
+    seed: int = Options.seed,
     only: Sequence[str] = (),
     controls: bool | None = None,
     shard: str = "1/1",
@@ -39,7 +41,7 @@ def compare(
     part, parts = _parse_shard(shard)
     device = devices.choose_device(device)
     if len(paths) == 1 and Path(paths[0]).is_dir():
-        if kge or vary or seeds or only or options or out or controls is not None:
+        if kge or vary or seeds or seed != Options.seed or only or options or out or controls is not None:
             raise InputError(
                 f"{paths[0]} holds a fixed plan. To change it, give the grid and its options again."
             )
@@ -51,7 +53,7 @@ def compare(
         asked = grids.read(paths, kge, vary or {}, options).selected(only)
         if controls is None:
             controls = kge is not None or asked.controls
-        plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds), controls, device)
+        plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds, seed), controls, device)
         folder = plan.default_folder if out is None else Path(out)
         plan.save(folder)
 

@@ -47,9 +47,9 @@ class Grid:
         data, variants = ({name for name in axis if name.lower() in wanted} or axis for axis in axes)
         return replace(self, entries=[e for e in entries if e.data in data and e.variant in variants])
 
-    def choose_seeds(self, asked: int | Sequence[int] | None) -> list[int]:
+    def choose_seeds(self, asked: int | Sequence[int] | None, first: int) -> list[int]:
         """A number counts seeds from the first; a list names them."""
-        asked, first = self.seeds if asked is None else asked, self.entries[0].options.seed
+        asked = self.seeds if asked is None else asked
         seeds = range(first, first + asked) if isinstance(asked, int) else list(dict.fromkeys(asked))
         if not 1 <= len(seeds) <= _MOST_SEEDS:
             raise InputError(f"--seeds is a count from 1 to {_MOST_SEEDS}, or a list such as 14,15,16.")
@@ -123,7 +123,7 @@ def read(
                 | own
                 | special.on.get(data, {})
             )
-            entry = _entry(data, label, values | here(options) | here(mix), options.get("seed"))
+            entry = _entry(data, label, values | here(options) | here(mix))
         except (InputError, msgspec.ValidationError) as error:
             raise InputError(f"{place}{', '.join(filter(None, [data, label]))}: {error}") from error
         entries.append(entry)
@@ -148,15 +148,15 @@ def _pair(paths: Sequence[store.PathLike]) -> dict[str, Values]:
     return data
 
 
-def _entry(data: str, variant: str, values: Values, seed: int | None) -> Entry:
-    values = {key.replace("-", "_"): value for key, value in values.items() if key != "seed" or seed is None}
+def _entry(data: str, variant: str, values: Values) -> Entry:
+    values = {key.replace("-", "_"): value for key, value in values.items()}
     for key in values:
         errors.choose("setting", key, _OPTIONS + _SPECIAL)
     values = {key.lower(): value for key, value in values.items()}
     special = msgspec.convert(values, _Special)
     if not special.train or not special.test:
         raise InputError("a data set needs `train` and `test`.")
-    options = msgspec.convert(values | ({} if seed is None else {"seed": seed}), Options, strict=False)
+    options = msgspec.convert(values, Options, strict=False)
     roles = {"data": special.train, "valid": special.valid, "test": special.test}
     files = {role: [paths] if isinstance(paths, str) else paths for role, paths in roles.items()}
     scores = special.published.get(data)

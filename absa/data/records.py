@@ -133,6 +133,16 @@ def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str,
     return Review(text, tuple(checked), extra, place)
 
 
+def one_per_span(aspects: Iterable[Aspect]) -> list[Aspect]:
+    """For formats that list a span once for each category or opinion. Labels that disagree are a conflict."""
+    merged: dict[object, Aspect] = {}
+    for at, aspect in enumerate(aspects):
+        first = merged.setdefault(aspect.span or at, aspect)
+        if first.polarity != aspect.polarity:
+            merged[aspect.span] = replace(first, polarity=CONFLICT)
+    return list(merged.values())
+
+
 def merge_repeats(reviews: Iterable[Review]) -> list[Review]:
     """For formats that repeat a sentence for each aspect: neighbours of one text become one review."""
     groups = (list(group) for _, group in groupby(reviews, key=lambda review: review.text))

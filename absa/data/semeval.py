@@ -1,11 +1,10 @@
 """SemEval 2014, 2015 and 2016 XML, and MAMS, which has the 2014 layout."""
 
-from dataclasses import replace
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from absa.data.reading import DEEPEST
-from absa.data.records import CONFLICT, Aspect, Record, Review, make_review, parse_offset
+from absa.data.records import Aspect, Record, Review, make_review, one_per_span, parse_offset
 from kgembed import InputError, textfiles
 
 
@@ -60,20 +59,15 @@ def _review(sentence: Element, name: str, lines: dict[Element, int]) -> Review:
     if text is None:
         raise InputError(f"{place}: this <sentence> has no <text>. Add it, or remove the sentence.")
 
-    # 2015 and 2016 list a span once for each of its categories, and opinions without a span as NULL.
-    aspects: dict[object, Aspect] = {}
-    for element in (*sentence.iter("aspectTerm"), *sentence.iter("Opinion")):
-        if element.tag == "Opinion" and element.get("target", "NULL") == "NULL":
-            continue
-        aspect = _aspect(element, f"{name}:{lines[element]}")
-        first = aspects.setdefault(aspect.span or element, aspect)
-        if first.polarity != aspect.polarity:
-            aspects[aspect.span] = replace(first, polarity=CONFLICT)
-
+    aspects = one_per_span(
+        _aspect(element, f"{name}:{lines[element]}")
+        for element in (*sentence.iter("aspectTerm"), *sentence.iter("Opinion"))
+        if element.tag != "Opinion" or element.get("target", "NULL") != "NULL"  # an opinion without a span
+    )
     extra: Record = {"id": sentence.get("id")} if "id" in sentence.attrib else {}
     if sentence.get("OutOfScope", "").lower() == "true":  # its aspects were not marked
         extra["exhaustive"] = False
-    return make_review(text, aspects.values(), extra, place)
+    return make_review(text, aspects, extra, place)
 
 
 def _aspect(element: Element, place: str) -> Aspect:

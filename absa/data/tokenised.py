@@ -5,10 +5,11 @@ The text is the words joined by spaces.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
-from absa.data.records import CONFLICT, SIGNED_LABELS, Aspect, Review, make_review, merge_repeats
+from absa.data.records import SIGNED_LABELS, Aspect, Review, make_review, merge_repeats, one_per_span
 from kgembed import InputError, textfiles
 
 Span = tuple[int, int, str]  # first word, end word (excluded), label
@@ -70,12 +71,12 @@ def read_aste(file: textfiles.TextFile) -> list[Review]:
         match = ASTE_LINE.fullmatch(line)
         if not match or _TRIPLET.sub("", match[2]).strip(", \t"):
             raise InputError(f"{place}: expected a sentence, then ####[([1], [3], 'POS'), ...].")
-        labels: dict[tuple[int, int], str] = {}
+        spans = []
         for numbers, label in _TRIPLET.findall(match[2]):
             positions = [int(number) for number in re.findall(r"\d+", numbers)]
-            span = min(positions), max(positions) + 1
-            labels[span] = label if labels.get(span, label) == label else CONFLICT
-        reviews.append(_review(match[1].split(), [(*span, label) for span, label in labels.items()], place))
+            spans.append((min(positions), max(positions) + 1, label))
+        review = _review(match[1].split(), spans, place)
+        reviews.append(replace(review, aspects=tuple(one_per_span(review.aspects or ()))))
     return reviews
 
 

@@ -9,6 +9,7 @@ import kgembed
 from absa.data.records import Review
 from absa.features.excerpts import find_excerpts
 from absa.features.linking import aspect_name
+from absa.features.passages import Matrix
 from absa.settings import Settings
 from kgembed import InputError, store
 
@@ -24,7 +25,8 @@ def build_knowledge(
     elif settings.knowledge == "neighbours":
         table = kgembed.WordGraph(graph).neighbours(_NEIGHBOURS)
     else:
-        table = kgembed.Vectors(graph).word_table()
+        vectors = kgembed.Vectors(graph)
+        table = vectors.word_table()
     if settings.control == "lexicon":
         table = replace(table, matrix=kgembed.Opinions(graph).scores)
     elif settings.early_entry and table.matrix is not None:
@@ -33,7 +35,9 @@ def build_knowledge(
     if not len(table.vocabulary):
         raise InputError(f"{graph.path} names no entity by a word. Use another graph, or leave --kge out.")
     if settings.knowledge == "aspect vectors":
-        table = _with_aspect_vectors(table, graph, reviews, settings.seed)
+        table = _with_aspect_vectors(
+            table, vectors.entities, kgembed.WordGraph(graph), reviews, settings.seed
+        )
 
     draw = np.random.default_rng(settings.seed)
     if settings.control == "shuffled":
@@ -47,7 +51,7 @@ def build_knowledge(
 
 
 def _with_aspect_vectors(
-    table: kgembed.WordTable, artifact: store.Artifact, reviews: Sequence[Review], seed: int
+    table: kgembed.WordTable, entities: Matrix, graph: kgembed.WordGraph, reviews: Sequence[Review], seed: int
 ) -> kgembed.WordTable:
     from absa.features import graphsage
 
@@ -57,8 +61,5 @@ def _with_aspect_vectors(
         for target in excerpt.targets
     }
     words = sorted({row for row in map(table.vocabulary.row, names) if row is not None})
-    graph = kgembed.WordGraph(artifact)
-    entities = graphsage.embed(
-        graph.edges, kgembed.Vectors(artifact).entities, graph.named[words].indices, seed
-    )
+    entities = graphsage.embed(graph.edges, entities, graph.named[words].indices, seed)
     return replace(table, matrix=graphsage.averaging(graph.named) @ entities)
