@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# The most accurate models for SemEval-2014, and their scores. Each trains on both of its domains.
+set -euo pipefail
+
+kge=$(kgembed train wordnet-sentiment --dim 64)
+both=({laptop14,restaurant14}-train)
+short=(--exclude={laptop14,restaurant14}-test --epochs 3 --batch-size 32 --no-onnx)
+
+# A tenth of each domain validates the first two models.
+valid=$(mktemp)
+trap 'rm "$valid"' EXIT
+python - "${both[@]}" >"$valid" <<'END'
+import sys
+from absa.data import datasets, jsonl, splitting
+for name in sys.argv[1:]:
+    _, held = splitting.hold_out(datasets.open_dataset(name).read(), 0.1, seed=14)
+    sys.stdout.buffer.writelines(jsonl.encode(review.to_record()) for review in held)
+END
+
+score() {
+    for data in "${@:2}"; do
+        echo "== $1 on $data"
+        absa evaluate "$1" "$data"
+    done
+}
+
+small=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --from starter --learning-rate 1e-4)
+score "$small" {laptop14,restaurant14}-test
+
+modern=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --kge "$kge" --encoder answerdotai/ModernBERT-base \
+    --no-tagger --learning-rate 5e-5 --head-learning-rate 1e-3 --joining 0.3)
+score "$modern" {laptop14,restaurant14}-test
+
+# MAMS shares sentences with SemEval's training files too, and some of those choose the next model's epoch.
+mams=$(absa fit mams-train --valid mams-valid "${short[@]}" --exclude={mams-test,laptop14-train,restaurant14-train} \
+    --kge "$kge" --encoder FacebookAI/roberta-base --no-tagger)
+score "$mams" mams-test
+
+roberta=$(absa fit "${both[@]}" "${short[@]}" --exclude mams-test --from "$mams" --learning-rate 2e-5 --joining 0.3)
+score "$roberta" {laptop14,restaurant14}-test arts-{laptop,restaurant}
