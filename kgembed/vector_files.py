@@ -1,8 +1,10 @@
 """Other tools' files of vectors: TSV, word2vec, NumPy, Parquet and OpenKE's."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -124,7 +126,7 @@ def _read_lines(content: bytes, name: str) -> tuple[list[str], Matrix]:
     ):
         entries = _binary_entries(content, start, int(header[2]), name)
     else:
-        entries = _text_entries(decode(content, name), int(header[2]) if header else None, name)
+        entries = _text_entries(content, int(header[2]) if header else None, name)
     rows = list(entries)
     if not rows or (header and len(rows) != int(header[1])):
         expected = int(header[1]) if header else "some"
@@ -134,10 +136,12 @@ def _read_lines(content: bytes, name: str) -> tuple[list[str], Matrix]:
     return [identifier for identifier, _ in rows], np.stack([vector for _, vector in rows])
 
 
-def _text_entries(text: str, dim: int | None, name: str) -> Iterator[tuple[str, Matrix]]:
+def _text_entries(content: bytes, dim: int | None, name: str) -> Iterator[tuple[str, Matrix]]:
     separator = None
     has_header = dim is not None
-    for number, line in enumerate(split_lines(text), start=1):
+    lines = chain.from_iterable(map(bytes.splitlines, io.BytesIO(content)))  # lazily, for the file is large
+    for number, encoded in enumerate(lines, start=1):
+        line = decode(encoded, name, number)
         if not line.strip() or (has_header and number == 1):
             continue
         separator = separator or ("\t" if "\t" in line else " ")
