@@ -51,6 +51,10 @@ class Dataset:
     licences: Sequence[str] = ()
 
     @cached_property
+    def sentence_keys(self) -> set[str]:
+        return {sentence_key(review.text) for review in self.read()}
+
+    @cached_property
     def examples(self) -> list[Review]:
         """The reviews whose aspects are given. What is left out is said, once."""
         name, reviews = self.inputs[0].name, self.read()
@@ -93,7 +97,7 @@ def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:
         return dataset
 
     def read() -> list[Review]:
-        keys = {sentence_key(review.text) for other in excluded for review in other.read()}
+        keys = {key for other in excluded for key in other.sentence_keys}
         reviews = dataset.read()
         kept = [review for review in reviews if sentence_key(review.text) not in keys]
         log.info("%s: %d records are excluded.", dataset.inputs[0].name, len(reviews) - len(kept))

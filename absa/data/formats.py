@@ -117,8 +117,9 @@ def _research_reader(start: str) -> Callable[[textfiles.TextFile], list[Review]]
 
 def _read_sheet(sheet: sheets.Sheet, reading: Reading) -> Iterator[Review]:
     if reading.text_column is None and columns.labelled_columns(sheet.names):
-        is_predicted = table.predicted_columns(sheet.names)
-        return (table.read_predicted if is_predicted else table.read_labelled)(sheet, reading)
+        if known := table.predicted_columns(sheet.names):
+            return table.read_predicted(sheet, known, reading)
+        return table.read_labelled(sheet, reading)
     if reading.takes_raw_text or "aspects" in sheet.names:
         return table.read_raw(sheet, reading)
     raise InputError(

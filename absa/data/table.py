@@ -144,9 +144,8 @@ def predicted_columns(names: list[str]) -> dict[str, int]:
     return {name: last[name] for name in PREDICTED} if last.keys() >= set(PREDICTED) else {}
 
 
-def read_predicted(sheet: Sheet, reading: Reading) -> Iterator[Review]:
+def read_predicted(sheet: Sheet, known: dict[str, int], reading: Reading) -> Iterator[Review]:
     """Our own CSV. Its cells were made inert, and a row without an aspect says that none was found."""
-    known = predicted_columns(sheet.names)
     table = _AspectRows(Sheet(sheet.name, [*map(textfiles.from_inert, sheet.names)], sheet.rows), known)
     table.rows = ((place, [*map(textfiles.from_inert, row)]) for place, row in table.rows)
     for review in table.reviews(chain.from_iterable(map(_copies, table.groups())), reading):
