@@ -6,7 +6,7 @@ from kgembed import lazy
 from kgembed.errors import InputError
 
 if TYPE_CHECKING:
-    from kgembed import capture, console, devices, errors, resources, store, streams, textfiles
+    from kgembed import capture, console, devices, errors, resources, store, streams, tables, textfiles
     from kgembed.evaluation import evaluate
     from kgembed.exchange import export, import_vectors
     from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet, merge
@@ -66,6 +66,7 @@ __all__ = [
     "resources",
     "store",
     "streams",
+    "tables",
     "textfiles",
     "train",
 ]

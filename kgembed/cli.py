@@ -10,6 +10,11 @@ from kgembed import console
 
 log = logging.getLogger(__name__)
 
+_graph_options = console.input_options("csv, tsv, ntriples, turtle, rdfxml, nquads, trig, n3 or jsonld")
+_columns_option = click.option(
+    "--columns", metavar="HEAD,RELATION,TAIL", help="A table's columns, by name or by number from 1."
+)
+
 
 @click.group(cls=console.Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="kgembed-absa")
@@ -47,6 +52,7 @@ def wordnet(**options: Any) -> None:
 @extract.command()
 @click.argument("dump")
 @click.option("--words", metavar="FILE", help="A text or word list. Keep only the graph around its words.")
+@console.encoding_option
 @click.option("--hops", type=int, help="Statements to follow outward from those words.  [default: 1]")
 @click.option("--allow-truncated", is_flag=True, help="Use a dump that is cut off.")
 @console.output_options
@@ -60,11 +66,13 @@ def wikidata(dump: str, **options: Any) -> None:
 
 @extract.command()
 @click.argument("path", metavar="FILE_OR_DIR")
+@_columns_option
+@_graph_options
 @console.output_options
 def triples(path: str, **options: Any) -> None:
     """Any other graph.
 
-    Give a file of head, relation, tail rows or of N-Triples (- for standard input), or a folder with
+    Give a table of head, relation and tail, or a file of RDF (- for standard input), or a folder with
     train, valid and test files, such as OpenKE's or Wikidata5M's.
     """
     click.echo(kgembed.extract_triples(path, **options))
@@ -72,6 +80,7 @@ def triples(path: str, **options: Any) -> None:
 
 @cli.command()
 @click.argument("graphs", nargs=-1, required=True)
+@_graph_options
 @console.output_options
 def merge(graphs: tuple[str, ...], **options: Any) -> None:
     """Store several graphs as one, and print the artifact's path.
@@ -106,6 +115,8 @@ def merge(graphs: tuple[str, ...], **options: Any) -> None:
     "--trainer", default="kgembed", show_default=True, help="Or pykeen: its loop, for any of its models."
 )
 @click.option("--norm", default=2, show_default=True, help="TransE's distance: 1, or the faster 2.")
+@_columns_option
+@_graph_options
 @console.seed_option
 @console.device_option
 @console.output_options
@@ -175,7 +186,7 @@ def predict(kge: str, head: str, relation: str, top: int, as_json: bool) -> None
 
 @cli.command()
 @click.argument("kge")
-@click.option("--format", default="tsv", show_default=True, help="tsv, word2vec, npy or parquet.")
+@click.option("--format", help="tsv, word2vec, npy or parquet.  [default: by --out, else tsv]")
 @click.option("--out", help="File to create.  [default: standard output, for tsv and word2vec]")
 @click.option("--force", is_flag=True, help="Replace the file that is there.")
 def export(kge: str, **options: Any) -> None:
@@ -189,6 +200,7 @@ def export(kge: str, **options: Any) -> None:
 @click.argument("path")
 @click.option("--graph", help="A graph with the same ids, which gives them words and descriptions.")
 @click.option("--dim", type=int, help="The width that the vectors must have.")
+@console.input_options("tsv, word2vec, glove, npy or parquet")
 @console.output_options
 def import_vectors(path: str, graph: str | None, **options: Any) -> None:
     """Store other tools' vectors, and print the artifact's path.

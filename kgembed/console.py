@@ -1,5 +1,6 @@
 """What the two commands share: results on standard output, all else on standard error."""
 
+import io
 import json
 import logging
 import os
@@ -11,12 +12,22 @@ from typing import Any
 
 import click
 
-from kgembed import faults
+from kgembed import faults, store
 from kgembed.errors import InputError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N.")
 seed_option = click.option("--seed", default=14, show_default=True, help="Seed of every random choice.")
+
+
+encoding_option = click.option(
+    "--encoding", default="utf-8", show_default=True, help="The input's, such as cp1252 or utf-16."
+)
+
+
+def input_options(formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    named = click.option("--input-format", help=f"{formats}.  [default: by the file's name]")
+    return lambda command: encoding_option(named(command))
 
 
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,6 +53,8 @@ class Commands(click.Group):
         for package in ("kgembed", "absa"):
             logging.getLogger(package).setLevel(logging.INFO)
             logging.getLogger(package).addHandler(_HANDLER)
+        if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="backslashreplace")  # a code page such as cp1252 lacks most letters
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -69,23 +82,14 @@ def one_use_of_standard_input(*arguments: str | None) -> None:
         )
 
 
-def artifact_path(argument: str) -> str:
+def artifact_path(argument: str) -> store.PathLike:
     """The argument itself or, for `-`, the path that an earlier command of the pipe prints."""
-    if argument != "-":
-        return argument
-    lines = [line for line in os.fsdecode(sys.stdin.buffer.read(8192)).splitlines() if line.strip()]
-    if not lines:
-        raise InputError(
-            "Standard input is empty, where an artifact's path was expected. "
-            "If an earlier command of the pipe failed, mend that one; otherwise give the path as an argument."
-        )
-    if len(lines) > 1:
-        raise InputError("Standard input has several lines, where one artifact's path was expected.")
-    return lines[0]
+    return store.PipedPath() if argument == "-" else argument
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    """In UTF-8, whatever the console's code page."""
+    click.echo(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def printable(text: str) -> str:

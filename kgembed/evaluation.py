@@ -1,15 +1,22 @@
 """Scoring stored vectors on a split of their graph."""
 
+import logging
+
+import numpy as np
+
 from kgembed import store
 from kgembed.devices import choose_device
 from kgembed.errors import InputError, choose
 from kgembed.graph import Graph
 from kgembed.vectors import load
 
+log = logging.getLogger(__name__)
+
 
 def evaluate(kge: store.PathLike, *, split: str = "test", device: str = "auto") -> dict[str, float]:
     """Filtered `mrr` and `hits_at_1`, `_3` and `_10` over heads and tails, and the number of `triples`."""
     split = choose("split", split, ("valid", "test"))
+    device = choose_device(device)
     vectors = load(kge)
     vectors.require_model()
     graph = Graph.load(vectors.artifact)
@@ -19,7 +26,13 @@ def evaluate(kge: store.PathLike, *, split: str = "test", device: str = "auto") 
             f"{kge} has no {split} triples, so there is no score: nothing could be held out of its graph. "
             f"Train on a folder that has a {split} file."
         )
-    device = choose_device(device)
+    unseen = int(np.isin(triples[:, [0, 2]], vectors.unseen).any(axis=1).sum())
+    counts = {"unseen_triples": unseen} if unseen else {}
+    if unseen:
+        log.warning(
+            "%s of the %s %s triples have an entity that training never saw. They are ranked too.",
+            *(f"{unseen:,}", f"{len(triples):,}", split),
+        )
 
     # Only now: faulty input should not wait for torch.
     from kgembed.ranking import Ranker, summarise
@@ -28,9 +41,8 @@ def evaluate(kge: store.PathLike, *, split: str = "test", device: str = "auto") 
     if vectors.relations is None:
         from kgembed.pykeen_models import pykeen_ranks
 
-        return summarise(
-            pykeen_ranks(vectors.to_pykeen().to(device), triples, graph.all_triples, vectors.dim)
-        )
+        ranks = pykeen_ranks(vectors.to_pykeen().to(device), triples, graph.all_triples, vectors.dim)
+        return summarise(ranks) | counts
     entities, relations = (table.to(device) for table in vectors.torch_tables())
     scorer = make_scorer(vectors.model, vectors.dim, vectors.artifact.config["norm"])
-    return Ranker(triples, graph.all_triples).metrics(scorer, entities, relations)
+    return Ranker(triples, graph.all_triples).metrics(scorer, entities, relations) | counts

@@ -15,33 +15,38 @@ from kgembed import store, vector_files
 from kgembed.errors import InputError, choose, require_at_least
 from kgembed.graph import ENTITIES, RELATIONS, SPLITS, Graph, table, words_from_ids
 from kgembed.sources import open_source
-from kgembed.textfiles import TextFile
+from kgembed.textfiles import UTF8, TextFile
 from kgembed.vectors import IMPORTED, VECTORS_FILE, load
 
 log = logging.getLogger(__name__)
 
 
 def export(
-    kge: store.PathLike, *, format: str = "tsv", out: store.PathLike | None = None, force: bool = False
+    kge: store.PathLike, *, format: str | None = None, out: store.PathLike | None = None, force: bool = False
 ) -> None:
-    """Write the entity vectors to a file or, for the text formats, to standard output."""
-    format = choose("format", format, ("tsv", "word2vec", "npy", "parquet"))
+    """Write the entity vectors to standard output as TSV, or to a file in the format that its name gives."""
+    format = choose("format", format or vector_files.format_of(Path(out or "")), vector_files.FORMATS)
     if out is None and format in ("npy", "parquet"):
         raise InputError(f"--format {format} is not text. Give --out a file to write.")
+    paths = [Path(out), vector_files.ids_path(Path(out))][: 1 + (format == "npy")] if out else []
+    for path in paths:
+        store.require_replaceable(path, force)
     vectors = load(kge)
-    ids = vector_files.spell_ids(vectors.entity_ids, format)
-    if out is None:
-        vector_files.write(ids, vectors.entities, format, sys.stdout.buffer)
+    ids, matrix = vector_files.spell_ids(list(vectors), format), vectors.entities
+    if len(vectors.unseen):
+        log.warning("%s entities are in no training triple, and are left out.", f"{len(vectors.unseen):,}")
+        matrix = np.delete(matrix, vectors.unseen, axis=0)
+    if not paths:
+        vector_files.write(ids, matrix, format, sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
 
-    paths = [Path(out), vector_files.ids_path(Path(out))] if format == "npy" else [Path(out)]
     with store.locked(paths[0]), ExitStack() as stack:
-        for path in paths:
+        for path in paths:  # another export may have held the lock
             store.require_replaceable(path, force)
         draft, *ids_drafts = (stack.enter_context(store.replacing(path)) for path in paths)
         with draft.open("wb") as file:
-            vector_files.write(ids, vectors.entities, format, file)
+            vector_files.write(ids, matrix, format, file)
         for ids_draft in ids_drafts:
             ids_draft.write_text("".join(f"{identifier}\n" for identifier in ids), encoding="utf-8")
             log.info("The rows' ids are in %s", paths[1])
@@ -52,12 +57,17 @@ def import_vectors(
     *,
     graph: store.PathLike | None = None,
     dim: int | None = None,
+    encoding: str = UTF8,
+    input_format: str | None = None,
     out: store.PathLike | None = None,
     force: bool = False,
 ) -> Path:
     """Store another tool's entity vectors, and return the artifact's path. `graph` gives their ids words."""
     require_at_least(1, dim=dim)
-    files = [TextFile.read(file, is_bounded=False) for file in _find_files(path)]
+    store.require_usable(out)
+    input_format = input_format and choose("input format", input_format, (*vector_files.FORMATS, "glove"))
+    found = _find_files(path, input_format)
+    files = [TextFile.read(file, encoding, input_format, is_bounded=False) for file in found]
     source = None if graph is None else open_source(graph)
     inputs = [file.as_input(role) for file, role in zip(files, ("vectors", "ids"), strict=False)]
     inputs += [source.as_input()] if source else []
@@ -88,7 +98,7 @@ def import_vectors(
     return store.build(plan, work, out, force)
 
 
-def _find_files(path: store.PathLike) -> list[store.PathLike]:
+def _find_files(path: store.PathLike, format: str | None) -> list[store.PathLike]:
     """The vectors' file and, where it holds no ids, theirs."""
     given = Path(path)
     if given.is_dir():
@@ -98,7 +108,7 @@ def _find_files(path: store.PathLike) -> list[store.PathLike]:
                 f"{path} has {len(found)} files named entity2vec.bin. Give the path of the vectors' file."
             )
         given = found[0]
-    if given.suffix.lower() == ".npy":
+    if format == "npy" or given.suffix.lower() == ".npy":
         return [given, vector_files.ids_path(given)]
     if given.name != "entity2vec.bin":
         return [path]

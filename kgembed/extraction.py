@@ -14,7 +14,7 @@ from kgembed import store, streams
 from kgembed.errors import InputError, require_at_least
 from kgembed.graph import describe
 from kgembed.sources import Source, merged, open_source, triples, wordnet
-from kgembed.textfiles import TextFile
+from kgembed.textfiles import UTF8, TextFile
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +28,36 @@ def extract_wordnet(
     return _extract(wordnet.source(sentiment), out, force)
 
 
-def extract_triples(path: store.PathLike, *, out: store.PathLike | None = None, force: bool = False) -> Path:
+def extract_triples(
+    path: store.PathLike,
+    *,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str = UTF8,
+    input_format: str | None = None,
+    out: store.PathLike | None = None,
+    force: bool = False,
+) -> Path:
     """Store a file of triples, or a folder of splits, as a graph, and return the artifact's path."""
-    return _extract(triples.source(path), out, force)
+    return _extract(triples.source(path, columns, encoding, input_format), out, force)
 
 
 def merge(
-    graphs: Sequence[store.PathLike], *, out: store.PathLike | None = None, force: bool = False
+    graphs: Sequence[store.PathLike],
+    *,
+    encoding: str = UTF8,
+    input_format: str | None = None,
+    out: store.PathLike | None = None,
+    force: bool = False,
 ) -> Path:
     """Store several graphs as one, and return the artifact's path. Each is anything that `train` takes."""
     if isinstance(graphs, str | os.PathLike) or len(graphs) < 2:
         raise InputError("Merging takes two or more graphs, as in: kgembed merge wordnet catalogue.tsv")
-    return _extract(merged.source([*map(open_source, graphs)]), out, force)
+    store.require_usable(out)
+    piped_last = sorted(graphs, key=lambda graph: isinstance(graph, store.PipedPath))
+    sources = {
+        graph: open_source(graph, encoding=encoding, input_format=input_format) for graph in piped_last
+    }
+    return _extract(merged.source([sources[graph] for graph in graphs]), out, force)
 
 
 def _extract(source: Source, out: store.PathLike | None, force: bool) -> Path:
@@ -57,6 +75,7 @@ def extract_wikidata(
     dump: store.PathLike,
     *,
     words: store.PathLike | None = None,
+    encoding: str = UTF8,
     hops: int | None = None,
     allow_truncated: bool = False,
     out: store.PathLike | None = None,
@@ -76,7 +95,7 @@ def extract_wikidata(
         )
     if dump != "-" and not Path(dump).exists():
         raise InputError(f"{dump} does not exist. Give the path of a Wikidata dump, or - for standard input.")
-    vocabulary = None if words is None else TextFile.read(words)
+    vocabulary = None if words is None else TextFile.read(words, encoding)
     if vocabulary:
         vocabulary.text()  # a fault here should not wait for the dump
     steps = 1 if hops is None else hops

@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from kgembed import polarity
-from kgembed.lexicon import normalise
+from kgembed.lexicon import inner_name, normalise
 from kgembed.store import Artifact, Json
 
 SPLITS = ("train", "valid", "test")
+UNSEEN = "unseen_entities"  # their count, in the summary of trained vectors
 
 Triples = NDArray[np.int64]  # [N, 3]: the row numbers of head, relation and tail
 
@@ -34,7 +35,9 @@ def table(schema: pa.Schema, **columns: object) -> pa.Table:
 
 def words_from_ids(ids: Sequence[str]) -> pa.Table:
     """For entities that have no other names."""
-    return table(WORDS, word=[normalise(identifier) for identifier in ids], entity=np.arange(len(ids)))
+    inner = {row: name for row, name in enumerate(map(inner_name, ids)) if name}
+    words = [*map(normalise, [*ids, *inner.values()])]
+    return table(WORDS, word=words, entity=np.concatenate([np.arange(len(ids)), np.fromiter(inner, int)]))
 
 
 def read_table(artifact: Artifact, name: str, columns: list[str] | None = None) -> pa.Table:
@@ -58,6 +61,26 @@ def distinct(triples: Triples) -> Triples:
 def count_edges(triples: Triples, entities: int) -> NDArray[np.intp]:
     """[E]: how often each entity is a head or a tail."""
     return np.bincount(triples[:, [0, 2]].ravel(), minlength=entities)
+
+
+def unseen_entities(artifact: Artifact) -> NDArray[np.intp]:
+    """The rows of the entities that are in no training triple. Their vectors mean nothing."""
+    summary = artifact.manifest["summary"]
+    if artifact.manifest["kind"] != "kge" or "train_triples" not in summary or summary.get(UNSEEN) == 0:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(count_edges(_read_splits(artifact)["train"], summary["entities"]) == 0)
+
+
+def read_words(artifact: Artifact) -> pa.Table:
+    """Which entities each word names, without the unseen ones."""
+    words, unseen = read_table(artifact, "words"), unseen_entities(artifact)
+    return words.filter(~np.isin(words["entity"].to_numpy(), unseen)) if len(unseen) else words
+
+
+def _read_splits(artifact: Artifact) -> dict[str, Triples]:
+    *columns, split = (column.to_numpy() for column in read_table(artifact, "triples").columns)
+    triples = np.stack(columns, axis=1).astype(np.int64)
+    return {name: triples[split == code] for code, name in enumerate(SPLITS)}
 
 
 def describe(summary: Json) -> str:
@@ -97,12 +120,10 @@ class Graph:
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Graph":
-        *columns, split = (column.to_numpy() for column in read_table(artifact, "triples").columns)
-        triples = np.stack(columns, axis=1).astype(np.int64)
         return cls(
             entities=read_table(artifact, "entities"),
             relations=read_table(artifact, "relations"),
             words=read_table(artifact, "words"),
             aliases=read_table(artifact, "aliases"),
-            splits={name: triples[split == code] for code, name in enumerate(SPLITS)},
+            splits=_read_splits(artifact),
         )

@@ -1,7 +1,9 @@
 """From a word as people write it to the entry that a graph has for it."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from urllib.parse import unquote
 
 # (ending, its replacement, the part of speech that inflects so). "e" comes before "", so that
 # "hated" is "hate" and not "hat".
@@ -25,12 +27,24 @@ _ENDINGS = tuple(ending for ending, _, _ in _INFLECTIONS)
 _SHORTEST_STEM = 3
 # Where a graph gives no part of speech, comparatives are not undone: "corner" is not more "corn".
 _ASSUMED_POS = "nv"
+_WRAPPED = re.compile(r'/c/en/([^/]+).*|"(.+)"@en|<?(https?://[^>]+)>?')
 
 
 def normalise(word: str) -> str:
     """The spelling under which graphs list words: lower case, single spaces, no underscores."""
     word = unicodedata.normalize("NFKC", word).lower()
     return " ".join(word.replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+
+
+def local_name(identifier: str) -> str:
+    """The readable end of an IRI."""
+    return "" if identifier.startswith("_:") else unquote(re.split(r"[/#]", identifier.rstrip("/#"))[-1])
+
+
+def inner_name(identifier: str) -> str:
+    """The words inside an English ConceptNet id, an English literal or an IRI. Empty for any other id."""
+    match = _WRAPPED.fullmatch(identifier)
+    return "" if not match else match[1] or match[2] or local_name(match[3])
 
 
 def _lemmas(word: str) -> Iterator[tuple[str, str]]:

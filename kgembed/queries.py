@@ -13,6 +13,7 @@ from kgembed.vectors import Matrix, Vectors, load
 
 def neighbors(kge: store.PathLike, word: str, *, top: int = 10) -> list[store.Json]:
     """The entities nearest to an id or a word, by cosine."""
+    require_at_least(1, top=top)
     vectors = load(kge)
     own_rows, vector = _rows(vectors, word), vectors[word]
     lengths = np.sqrt(np.einsum("ed,ed->e", vectors.entities, vectors.entities)) * np.linalg.norm(vector)
@@ -23,6 +24,7 @@ def neighbors(kge: store.PathLike, word: str, *, top: int = 10) -> list[store.Js
 
 def predict(kge: store.PathLike, head: str, relation: str, *, top: int = 10) -> list[store.Json]:
     """The likeliest tails. `known` marks those that the graph already has."""
+    require_at_least(1, top=top)
     vectors = load(kge)
     vectors.require_model()
     head_row, *others = _rows(vectors, head)
@@ -52,6 +54,10 @@ def predict(kge: store.PathLike, head: str, relation: str, *, top: int = 10) -> 
 def _rows(vectors: Vectors, key: str) -> list[int]:
     if rows := vectors.rows(key):
         return rows
+    if key in vectors.entity_ids:
+        raise InputError(
+            f"{key!r} is in no training triple, so it has no vector. Train on triples that have it."
+        )
     raise InputError(
         f"{vectors.artifact.path} has no entity or word {key!r}. Its ids look like {vectors.entity_ids[0]!r}."
     )
@@ -73,7 +79,7 @@ def _relation_row(graph: Graph, relation: str) -> int:
 
 
 def _best(vectors: Vectors, scores: Matrix, top: int) -> dict[int, store.Json]:
-    require_at_least(1, top=top)
+    scores[vectors.unseen] = -np.inf
     rows = [row for row in np.argsort(-scores, kind="stable")[:top].tolist() if scores[row] > -np.inf]
     entities = read_table(vectors.artifact, "entities", ["id", "label"])
     return {row: entities.slice(row, 1).to_pylist()[0] | {"score": float(scores[row])} for row in rows}

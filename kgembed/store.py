@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +41,30 @@ _FIELDS = {
 
 Json = dict[str, Any]
 PathLike = str | os.PathLike[str]
+
+
+class PipedPath(os.PathLike[str]):
+    """The path that an earlier command of the pipe prints.
+
+    It is read at its first use, so that a mistake in this command need not wait for that one to end.
+    """
+
+    @cached_property
+    def _path(self) -> str:
+        lines = [line for line in os.fsdecode(sys.stdin.buffer.read(8192)).splitlines() if line.strip()]
+        if not lines:
+            raise InputError(
+                "Standard input is empty, where an artifact's path was expected. "
+                "If an earlier command of the pipe failed, mend that one. Else give the path as an argument."
+            )
+        if len(lines) > 1:
+            raise InputError("Standard input has several lines, where one artifact's path was expected.")
+        return lines[0]
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    __str__ = __fspath__
 
 
 def root() -> Path:
@@ -145,6 +171,13 @@ class Artifact:
         return Input(role, self.path.resolve().name, hash_json([self.config, self.manifest["files"]]))
 
 
+def unsealed(folder: Path, kind: str) -> Artifact:
+    """A run's own files, before they have a manifest."""
+    return Artifact(
+        folder, {"kind": kind, "files": {path.name: hash_file(path) for path in folder.iterdir()}}
+    )
+
+
 def is_artifact(path: PathLike) -> bool:
     return (Path(path) / MANIFEST).is_file()
 
@@ -223,20 +256,53 @@ def build(
         _write_manifest(plan, work(staging), staging)
         if _is_finished(plan, path, force):  # long work: the place may have been taken meanwhile
             return path
-        if destination.exists():
-            destination.rename(workspace / "replaced")
-        staging.rename(destination)
+        _publish(staging, destination)
     return path
+
+
+def _publish(staging: Path, destination: Path) -> None:
+    """Only what the old manifest lists is replaced, and it keeps its mode."""
+    if not destination.exists():
+        staging.rename(destination)
+        return
+    listed = {MANIFEST, *open_artifact(destination).manifest["files"]} if is_artifact(destination) else set()
+    present, new = ({path.name for path in folder.iterdir()} for folder in (destination, staging))
+    for name in new & listed & present:
+        shutil.copymode(destination / name, staging / name)
+    if present <= listed:
+        shutil.copymode(destination, staging)
+        destination.rename(staging.with_name("replaced"))
+        staging.rename(destination)
+        return
+    # The user's files never leave the folder, so a kill cannot lose them. It leaves checksums that fail.
+    for name in (present - listed) & new:
+        kept = next(path for at in count(1) if not (path := destination / f"{name}.kept-{at}").exists())
+        log.warning("The artifact needs the name %s. Your file of that name is now %s.", name, kept)
+        (destination / name).rename(kept)
+    for name in sorted(new, key=MANIFEST.__eq__):
+        (staging / name).replace(destination / name)
+    for name in (listed & present) - new:
+        (destination / name).unlink()
+
+
+def require_usable(out: PathLike | None) -> None:
+    """Check that --out is new, empty or an artifact."""
+    path = Path(out or "")
+    if out is not None and not _is_vacant(path) and not is_artifact(path):
+        raise InputError(
+            f"{path} exists and is not an artifact, so it is never replaced. Choose another --out."
+        )
+
+
+def _is_vacant(path: Path) -> bool:
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
 
 
 def _is_finished(plan: Plan, path: Path, force: bool) -> bool:
     """True if `path` holds this very artifact, false if we may write there, else an error."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+    if _is_vacant(path):
         return False
-    if not is_artifact(path):
-        raise InputError(
-            f"{path} exists and is not an artifact, so it is never replaced. Choose another --out."
-        )
+    require_usable(path)
     artifact = open_artifact(path)
     if force:
         return False
@@ -294,6 +360,7 @@ def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
     is_finished = False
     try:
         clear(keep_checkpoints=True)  # of what a killed run left
+        partial.mkdir(mode=0o700, exist_ok=True)  # the result's mode is not known until it is published
         (workspace / _SCRATCH).mkdir(parents=True)
         yield workspace
         is_finished = True
@@ -302,15 +369,29 @@ def _workspace(destination: Path, fingerprint: str) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` once it is whole."""
+def replacing(path: Path, is_private: bool = False) -> Iterator[Path]:
+    """A draft to write, which takes the place and the mode of `path` once it is whole."""
     draft = path.with_name(f".{path.name}.draft")
     try:
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600 if is_private or path.exists() else 0o666)
         yield draft
         _sync(draft)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_apart(path: Path, *inputs: PathLike | None) -> None:
+    """Check that an output is none of the inputs, under any name, nor the file on standard input."""
+    if not path.is_file():
+        return
+    for source in filter(None, inputs):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(0) if source == "-" else Path(source).stat()):
+                raise InputError(f"{path} is the input. Choose another --out.")
 
 
 def require_replaceable(path: Path, force: bool) -> None:
@@ -325,13 +406,13 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def write_once(path: Path, make: Callable[[], bytes]) -> None:
-    """Make a file, whole or not at all, unless it is there or another run makes it first."""
+    """Cache a file, unless it is there or another run makes it first. It may hold text, so it is private."""
     if path.exists():
         return
     with locked(path):
         if not path.exists():
             content = make()
-            with replacing(path) as draft:
+            with replacing(path, is_private=True) as draft:
                 draft.write_bytes(content)
 
 

@@ -1,43 +1,78 @@
-"""Text files as people save them: read once, decoded, and with their header row found."""
+"""Text files, read once and decoded in one encoding."""
 
-import csv
 import hashlib
 import io
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from kgembed.errors import InputError
-from kgembed.store import Input, PathLike
+from kgembed.store import Input, PathLike, hash_json
 
-SEPARATORS = "\t,;|"
-HEAD_LINES = 50
-NOT_UTF8 = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8)."
-UNDECODED = re.compile("[\udc80-\udcff]")  # in text that was read with "surrogateescape"
+UTF8 = "utf-8"
+HEAD = 1 << 18  # the bytes or characters at a file's start that show its format
 LONGEST_LINE = 64 << 20  # bytes; Wikidata's largest entities take a few MB
+LONGEST_TEXT = 1 << 24  # characters of a line or a field that is streamed
 _LARGEST_WHOLE = 512 << 20
-_HEAD_CHARACTERS = 100_000
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=@]|\s*[+-](?![\d.]+\Z))")
+_UNDECODED = re.compile("[\udc80-\udcff]")  # in text that was read with "surrogateescape"
 
 
-def decode(content: bytes, name: str, first_line: int = 1) -> str:
-    """UTF-8 bytes as text, without a byte-order mark."""
+def require_encoding(encoding: str) -> None:
     try:
-        text = content.decode("utf-8-sig")
+        b"text".decode(encoding, "replace")
+    except (LookupError, ValueError):
+        raise InputError(f"Unknown --encoding {encoding!r}. Give one such as cp1252 or utf-16.") from None
+
+
+def _not_text(place: str, encoding: str | None) -> InputError:
+    """An `encoding` of None is UTF-8, for a file that no --encoding applies to."""
+    option = "Give the file's --encoding, such as cp1252 (Excel on Windows) or utf-16, or save"
+    fix = f"{option if encoding else 'Save'} it as UTF-8."
+    return InputError(f"{place}: this is not {(encoding or UTF8).upper()} text. {fix}")
+
+
+def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+    """The text, without a byte-order mark."""
+    try:
+        text = content.decode(encoding or UTF8)
     except UnicodeDecodeError as error:
-        line = first_line + content.count(b"\n", 0, error.start)
-        raise InputError(f"{name}:{line}: {NOT_UTF8}") from error
+        line = 1 + content.count(b"\n", 0, error.start)
+        raise _not_text(f"{name}:{line}", encoding) from error
     if "\0" in text:
-        raise InputError(f"{name}: {NOT_UTF8}")
-    return text
+        raise _not_text(name, encoding)
+    return text.removeprefix("\ufeff")
+
+
+def lines(stream: IO[bytes], name: str, encoding: str | None, longest: int = LONGEST_TEXT) -> Iterator[str]:
+    """As `decode`, a line at a time. Each keeps its line end."""
+    text, number = io.TextIOWrapper(stream, encoding or UTF8, "surrogateescape", newline=""), 0
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), start=1):
+            # UTF-16 without its mark is valid UTF-8, with a zero in every other place.
+            if (number == 1 and "\0" in line[:16]) or (not line.isascii() and _UNDECODED.search(line)):
+                raise _not_text(f"{name}:{number}", encoding)
+            if len(line) > longest:
+                raise InputError(f"{name}:{number}: this line has over {longest:,} characters. Divide it.")
+            yield line.removeprefix("\ufeff") if number == 1 else line
+    except UnicodeError as error:
+        raise _not_text(f"{name}:{number + 1}", encoding) from error
 
 
 def open_input(path: PathLike) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb")
+
+
+def name_of(path: PathLike) -> str:
+    return "stdin" if path == "-" else str(path)
+
+
+def suffix_of(name: str) -> str:
+    """In lower case, without its dot, and without a .gz or .bz2 after it."""
+    return Path(re.sub(r"\.(gz|bz2)$", "", name.lower())).suffix[1:]
 
 
 def read_whole(stream: IO[bytes], name: str, is_bounded: bool = True) -> bytes:
@@ -59,56 +94,30 @@ class TextFile:
 
     name: str
     content: bytes
+    encoding: str | None = None
+    format: str | None = None  # --input-format
 
     @classmethod
-    def read(cls, path: PathLike, is_bounded: bool = True) -> "TextFile":
-        name = "stdin" if path == "-" else str(path)
+    def read(
+        cls, path: PathLike, encoding: str | None = None, format: str | None = None, is_bounded: bool = True
+    ) -> "TextFile":
+        require_encoding(encoding or UTF8)
         try:
             with open_input(path) as stream:
-                return cls(name, read_whole(stream, name, is_bounded))
+                return cls(name_of(path), read_whole(stream, name_of(path), is_bounded), encoding, format)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}. Give the path of a readable file.") from error
 
     def text(self) -> str:
-        return decode(self.content, self.name)
+        return decode(self.content, self.name, self.encoding)
 
     def as_input(self, role: str) -> Input:
-        return Input(role, Path(self.name).name, hashlib.sha256(self.content).hexdigest())
+        digest = hashlib.sha256(self.content).hexdigest()
+        if self.format or self.encoding not in (None, UTF8):  # the same bytes then give other data
+            digest = hash_json([digest, self.encoding, self.format])
+        return Input(role, Path(self.name).name, digest)
 
 
 def split_lines(text: str) -> list[str]:
     """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
     return re.split(r"\r\n|\r|\n", text)
-
-
-def head_lines(text: str) -> list[str]:
-    return split_lines(text[:_HEAD_CHARACTERS])[:HEAD_LINES]
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def find_columns(names: Sequence[str], spellings: Mapping[str, Collection[str]]) -> dict[str, int]:
-    """`spellings` lists each column's plain names, preferred first."""
-    plain = [*map(plain_name, names)]
-    return {
-        column: found[0]
-        for column, known in spellings.items()
-        if (found := [plain.index(spelling) for spelling in known if spelling in plain])
-    }
-
-
-def csv_rows(rows: Iterable[Iterable[object]]) -> bytes:
-    """For a spreadsheet. An apostrophe keeps a text that looks like a formula from being run."""
-    lines = io.StringIO()
-    csv.writer(lines).writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
-    )
-    return lines.getvalue().encode(errors="replace")
-
-
-def from_inert(cell: str) -> str:
-    """A cell as it was given to `csv_rows`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

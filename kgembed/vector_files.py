@@ -4,7 +4,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO
@@ -17,11 +18,23 @@ import pyarrow.parquet as pq
 from kgembed import streams
 from kgembed.errors import InputError
 from kgembed.sources import openke
-from kgembed.textfiles import TextFile, decode, split_lines
+from kgembed.textfiles import HEAD, LONGEST_LINE, TextFile, decode, lines, split_lines
 from kgembed.vectors import Matrix
 
 _ROWS_AT_A_TIME = 8192
 _WORD2VEC_HEADER = re.compile(rb"(\d{1,12}) (\d{1,6}) *\r?\n")
+_COUNTS = re.compile(r"\d{1,12}([\t ]\d{1,12}){1,2}")  # entities, maybe relations, and the width
+_FRACTION = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+FORMATS = ("tsv", "word2vec", "npy", "parquet")
+_ENDINGS = {name: name for name in FORMATS} | {"vec": "word2vec", "w2v": "word2vec", "pq": "parquet"}
+_NOT_WRITTEN = ("csv", "json", "jsonl", "xlsx", "bin", "npz", "pt", "pkl", "safetensors", "gz", "bz2", "zip")
+
+
+def format_of(path: Path) -> str:
+    ending = path.suffix[1:].lower()
+    if ending in _NOT_WRITTEN:
+        raise InputError(f"--out {path}: vectors are not written so. End it in .tsv, .vec, .npy or .parquet.")
+    return _ENDINGS.get(ending, "tsv")
 
 
 def ids_path(npy: Path) -> Path:
@@ -83,7 +96,7 @@ def read(file: TextFile, ids_file: TextFile | None, dim: int | None) -> tuple[li
             return split_lines(ids_file.text().rstrip("\r\n")), matrix.astype(np.float32)
         if ids_file:
             return _read_openke(content, file.name, openke.read_names(ids_file), dim)
-        if content.startswith(b"PAR1"):
+        if file.format == "parquet" or content.startswith(b"PAR1"):
             rows = pq.ParquetFile(pa.BufferReader(content)).read()
             vectors = rows["vector"].cast(pa.list_(pa.float32(), len(rows["vector"][0])))
             return rows["id"].cast(pa.string()).to_pylist(), pc.list_flatten(vectors).to_numpy().reshape(
@@ -104,7 +117,7 @@ def read(file: TextFile, ids_file: TextFile | None, dim: int | None) -> tuple[li
         raise InputError(
             f"{file.name} is not a table of vectors as `kgembed export` writes it ({error})."
         ) from error
-    return _read_lines(content.removeprefix(b"\xef\xbb\xbf"), file.name)
+    return _read_lines(replace(file, content=content.removeprefix(b"\xef\xbb\xbf")))
 
 
 def _read_openke(content: bytes, name: str, ids: list[str], dim: int | None) -> tuple[list[str], Matrix]:
@@ -117,49 +130,55 @@ def _read_openke(content: bytes, name: str, ids: list[str], dim: int | None) -> 
     return ids, np.frombuffer(content, "<f4").reshape(len(ids), dim)
 
 
-def _read_lines(content: bytes, name: str) -> tuple[list[str], Matrix]:
+def _read_lines(file: TextFile) -> tuple[list[str], Matrix]:
     """An id and its numbers on each line, as in TSV, GloVe and word2vec; or word2vec's binary form."""
-    header = _WORD2VEC_HEADER.match(content)
-    start = header.end() if header else 0
+    header = _WORD2VEC_HEADER.match(file.content)
+    counts: list[int] = []
     if header and not re.match(
-        rb"\S+( [-+.\deE]+){%d} *\r?(\n|$)" % int(header[2]), content[start : start + 1_000_000]
+        rb"\s*[^\0\n]+?([\t ][-+.\deE]+){%d}[\t ]*\r?(\n|$)" % int(header[2]),
+        file.content[header.end() : HEAD],
     ):
-        entries = _binary_entries(content, start, int(header[2]), name)
+        rows, counts = list(_binary_entries(file, header.end(), int(header[2]))), [int(header[1])]
     else:
-        entries = _text_entries(content, int(header[2]) if header else None, name)
-    rows = list(entries)
-    if not rows or (header and len(rows) != int(header[1])):
-        expected = int(header[1]) if header else "some"
-        raise InputError(
-            f"{name}: expected {expected} vectors, found {len(rows)}. Check that the file is whole."
-        )
+        numbered = enumerate(lines(io.BytesIO(file.content), file.name, file.encoding, LONGEST_LINE), start=1)
+        filled = ((number, line.rstrip("\t\r\n ")) for number, line in numbered if line.strip())
+        first = list(islice(filled, 10))
+        if first[1:] and _COUNTS.fullmatch(first[0][1]) and int(first[0][1].split()[-1]) == _width(first[1:]):
+            counts = [*map(int, first.pop(0)[1].split()[:-1])]
+        rows = list(_text_entries(chain(first, filled), _width(first), file.name))
+    # PyTorch-BigGraph counts its relations apart, and may write each in both directions.
+    if not rows or (counts and not counts[0] <= len(rows) <= counts[0] + 2 * sum(counts[1:])):
+        fault = f"expected {sum(counts) or 'some'} vectors, found {len(rows)}"
+        raise InputError(f"{file.name}: {fault}. Check that the file is whole.")
     return [identifier for identifier, _ in rows], np.stack([vector for _, vector in rows])
 
 
-def _text_entries(content: bytes, dim: int | None, name: str) -> Iterator[tuple[str, Matrix]]:
-    separator = None
-    has_header = dim is not None
-    lines = chain.from_iterable(map(bytes.splitlines, io.BytesIO(content)))  # lazily, for the file is large
-    for number, encoded in enumerate(lines, start=1):
-        line = decode(encoded, name, number)
-        if not line.strip() or (has_header and number == 1):
-            continue
-        separator = separator or ("\t" if "\t" in line else " ")
-        line = line.rstrip("\t ")
-        dim = dim or line.count(separator)
-        identifier, *numbers = line.split(separator)
+def _width(first: list[tuple[int, str]]) -> int:
+    """The commonest count of numbers on these lines. An id may have spaces, where no tab ends it."""
+    counts = Counter(line.count("\t") or line.count(" ") for _, line in first)
+    return max(counts, key=lambda count: (counts[count], -count if "\t" not in first[0][1] else 0), default=0)
+
+
+def _text_entries(numbered: Iterator[tuple[int, str]], dim: int, name: str) -> Iterator[tuple[str, Matrix]]:
+    for number, line in numbered:
+        identifier, *numbers = line.split("\t") if "\t" in line else line.rsplit(" ", dim)
         try:
             vector = np.array(numbers, dtype=np.float32)
         except ValueError:
             vector = np.empty(0, dtype=np.float32)
-        if len(vector) != dim or not dim:
+        is_longer = (
+            " " in identifier and "\t" not in line and _FRACTION.fullmatch(identifier.rpartition(" ")[2])
+        )
+        if len(vector) != dim or not dim or is_longer:
             raise InputError(
                 f"{name}:{number}: expected an id and {dim or 'its'} numbers, separated by tabs or spaces."
             )
         yield identifier, vector
 
 
-def _binary_entries(content: bytes, at: int, dim: int, name: str) -> Iterator[tuple[str, Matrix]]:
+def _binary_entries(file: TextFile, at: int, dim: int) -> Iterator[tuple[str, Matrix]]:
+    content = file.content
     while (space := content.find(b" ", at)) >= 0 and space + 4 * dim < len(content):
-        yield decode(content[at:space].lstrip(b"\n"), name), np.frombuffer(content, "<f4", dim, space + 1)
+        word = decode(content[at:space].lstrip(b"\n"), file.name, file.encoding)
+        yield word, np.frombuffer(content, "<f4", dim, space + 1)
         at = space + 1 + 4 * dim

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 from kgembed import store
 from kgembed.errors import InputError
-from kgembed.graph import read_table
+from kgembed.graph import read_table, read_words, unseen_entities
 from kgembed.words import Matrix, Vocabulary, WordTable, entity_lists
 
 if TYPE_CHECKING:
@@ -49,13 +49,21 @@ class Vectors:
         return read_table(self.artifact, "relations", ["id"])["id"].to_pylist()
 
     @cached_property
+    def unseen(self) -> NDArray[np.intp]:
+        """The rows of the entities that no training triple has. No id or word gives their vectors."""
+        return unseen_entities(self.artifact)
+
+    @cached_property
     def _entity_rows(self) -> dict[str, int]:
-        return dict(zip(self.entity_ids, range(len(self)), strict=True))
+        rows = dict(zip(self.entity_ids, range(len(self.entities)), strict=True))
+        for row in self.unseen.tolist():
+            del rows[self.entity_ids[row]]
+        return rows
 
     @cached_property
     def _words(self) -> tuple[Vocabulary, NDArray[np.int32], NDArray[np.int64]]:
         """The vocabulary, the entities sorted by word, and where each word's entities start and end."""
-        links = read_table(self.artifact, "words")
+        links = read_words(self.artifact)
         vocabulary = Vocabulary(links)
         entities = np.array(links["entity"].to_pylist(), np.int32)[
             np.argsort(vocabulary.row_of_link, kind="stable")
@@ -88,10 +96,10 @@ class Vectors:
         return bool(self.rows(key))
 
     def __len__(self) -> int:
-        return len(self.entities)
+        return len(self.entities) - len(self.unseen)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.entity_ids)
+        return iter(self._entity_rows)
 
     def word_table(self) -> WordTable:
         vocabulary, entities, bounds = self._words
@@ -128,7 +136,7 @@ class Vectors:
             return load_named(self.artifact)
         config = self.artifact.config
         model = build_model(
-            self.model, len(self), len(self.relation_ids), self.dim, config["norm"], config["seed"]
+            self.model, len(self.entities), len(self.relation_ids), self.dim, config["norm"], config["seed"]
         )
         for own, trained in zip(tables(model), self.torch_tables(), strict=True):
             own.copy_(trained)

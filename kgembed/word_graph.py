@@ -1,6 +1,7 @@
 """What a graph says about its words besides vectors: descriptions and neighbours."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from kgembed import store
-from kgembed.graph import Graph
+from kgembed.graph import Graph, read_words
 from kgembed.lexicon import normalise
 from kgembed.words import Rows, Vocabulary, WordTable, entity_lists
 
@@ -21,7 +22,7 @@ class WordGraph:
     """The graph of a `graph` or `kge` artifact, as sparse boolean matrices over words and entities."""
 
     def __init__(self, artifact: store.Artifact) -> None:
-        self.graph = graph = Graph.load(artifact)
+        self.graph = graph = replace(Graph.load(artifact), words=read_words(artifact))
         self.vocabulary = Vocabulary(graph.words)
         size = graph.entities.num_rows
         heads, relations, tails = graph.all_triples.T

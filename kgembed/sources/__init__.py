@@ -1,17 +1,19 @@
 """Where graphs come from: one reader for each origin."""
 
+from typing import Any
+
 from kgembed import store
 from kgembed.graph import Graph
 from kgembed.sources import triples, wordnet
 from kgembed.sources.source import Source
 
 
-def open_source(graph: store.PathLike) -> Source:
-    """What GRAPH names: WordNet, an artifact that carries a graph, or triples."""
+def open_source(graph: store.PathLike, **reading: Any) -> Source:
+    """What GRAPH names: WordNet, an artifact that carries a graph, or triples, which `reading` is for."""
     if graph in wordnet.NAMES:
         return wordnet.source(has_sentiment=graph == wordnet.WITH_SENTIMENT)
     if not store.is_artifact(graph):
-        return triples.source(graph)
+        return triples.source(graph, **reading)
     artifact = store.open_artifact(graph, "graph", "kge")
     manifest = artifact.manifest
     return Source(

@@ -1,152 +1,181 @@
-"""One file of triples, a row each, separated by tabs, commas, semicolons, bars or spaces."""
+"""A table of triples: which columns hold them, and whether the result can be what was meant."""
 
-import csv
 import logging
+import re
 import unicodedata
-from collections import Counter
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-from numpy.typing import NDArray
 
+from kgembed import tables
 from kgembed.errors import InputError
-from kgembed.textfiles import SEPARATORS, TextFile, find_columns, head_lines
+from kgembed.textfiles import HEAD, TextFile, split_lines
 
 log = logging.getLogger(__name__)
 
 COLUMNS = ("head", "relation", "tail")
 _SPELLINGS = {
-    "head": ("head", "subject", "source", "from", "headentity", "headid", "entity1", "node1", "subj", "src"),
-    "relation": ("relation", "predicate", "relationship", "property", "rel", "relationid", "edge", "type"),
-    "tail": ("tail", "object", "target", "to", "tailentity", "tailid", "entity2", "node2", "obj", "dst"),
+    "head": "head subject source from headentity headid entity1 node1 subj src startid sourceid subjectid",
+    "relation": "relation predicate relationship property rel relationid edge type relationtype label",
+    "tail": "tail object target to tailentity tailid entity2 node2 obj dst endid targetid objectid",
 }
-_FIX = "Write each line as head<TAB>relation<TAB>tail, or name those three columns in a header row."
-_ROWS_TO_TELL_A_HEADER = 10
-_LONGEST_LINE = 1 << 20
+_HEADER_WORDS = {"id", "name", "entity", "node", *" ".join(_SPELLINGS.values()).split()} - {"type", "label"}
+_NEO4J = re.compile(r".*:(START_ID|END_ID|TYPE)(\(.*\))?")
+_NUMBER = r"^[-+]?[\d.,]+([eE][-+]?\d+)?$"
+_FIX = "Write each line as head<TAB>relation<TAB>tail."
+# A graph with fewer triples may have any shape by chance.
+_FEW, _SOME, _MANY = 5, 10, 20
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    is_quoted: bool
-    skipped_lines: int
-    width: int
-    positions: list[int]  # of head, relation and tail
-
-
-def read_rows(file: TextFile) -> pa.Table:
-    """The file's triples, as three columns of strings."""
+def read_rows(file: TextFile, asked: Sequence[str] | None, is_checked: bool = True) -> pa.Table:
+    """The file's triples, as three columns of strings. `asked` is --columns."""
     text = unicodedata.normalize("NFC", file.text())  # an accent is one name, however it was typed
-    layout = _find_layout(text, file.name)
-    odd_rows: list[pyarrow.csv.InvalidRow] = []
-
-    def on_odd_row(row: pyarrow.csv.InvalidRow) -> str:
-        odd_rows.append(row)
-        return "skip" if _is_filler(row.text) else "error"
-
-    names = [str(position) for position in range(layout.width)]
-    try:
-        rows = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            # One thread, and empty lines kept, so that a row's number is its line's.
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=_LONGEST_LINE,
-                skip_rows=layout.skipped_lines,
-                column_names=names,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator,
-                quote_char='"' if layout.is_quoted else False,
-                newlines_in_values=layout.is_quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_odd_row,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        if odd_rows and not _is_filler((row := odd_rows[-1]).text):
-            fault = f"expected {layout.width} fields, found {row.actual_columns}"
-            raise InputError(f"{file.name}:{row.number}: {fault}. {_FIX}") from error
-        raise InputError(f"{file.name}: it has no triples, or a line of over 1 MiB. {_FIX}") from error
-
-    fields = [pc.utf8_trim_whitespace(column) for column in rows.columns]
-    is_filled = np.stack([pc.not_equal(field, "").to_numpy() for field in fields], axis=1)  # [rows, width]
-    is_triple = is_filled[:, layout.positions].all(axis=1)
-    has_no_header = not layout.skipped_lines
-    is_faulty = is_filled.any(axis=1) & (~is_triple | (has_no_header & (is_filled.sum(axis=1) != 3)))
-
-    def refuse(is_faulty: NDArray[np.bool_], fault: str) -> None:
-        if is_faulty.any():
-            line = layout.skipped_lines + int(is_faulty.argmax()) + 1
-            for skipped in odd_rows:
-                line += skipped.number <= line
-            raise InputError(f"{file.name}:{line}: {fault}")
-
-    if layout.is_quoted and '"' in text:
-        has_break = [pc.match_substring_regex(field, r"[\r\n]").to_numpy() for field in fields]
-        refuse(np.any(has_break, axis=0), "a quoted field runs over the end of its line. Close the quote.")
-    refuse(is_faulty, f"expected a head, a relation and a tail, all filled in. {_FIX}")
-    triples = pa.table([fields[position] for position in layout.positions], names=COLUMNS).filter(is_triple)
-    if has_no_header:
-        _report_possible_header(triples, file.name)
+    layout = _find_layout(text, file, asked)
+    names, has_header = layout.first_row, layout.is_named
+    positions = _positions(layout, asked, text, file.name)
+    if not has_header and asked is None:  # a row that is short of a field is no title
+        layout = replace(layout, lines_above=0)
+    columns = tables.read_columns(text, layout, file.name, positions)
+    if len(columns[0]) <= has_header:
+        raise InputError(f"{file.name}: it has no triples. {_FIX}")
+    if not has_header:
+        has_header = _is_header(columns, names, asked is not None, is_checked, file.name)
+        if not has_header and layout.lines_above:
+            columns = tables.read_columns(text, replace(layout, lines_above=0), file.name, positions)
+    triples = pa.table(columns, names=COLUMNS).slice(has_header)
+    if is_checked and asked is None:
+        _require_sense(triples, positions, file.name)
+    taken = [repr(names[at]) if has_header else str(at + 1) for at in positions]
+    log.info("%s: head, relation and tail are the columns %s, %s and %s.", file.name, *taken)
     return triples
 
 
-def _report_possible_header(triples: pa.Table, name: str) -> None:
-    if triples.num_rows < _ROWS_TO_TELL_A_HEADER:
-        return
-    first, others = [column[0].as_py() for column in triples.columns], triples.slice(1)
-    if not any(pc.any(pc.is_in(column, pa.array(first))).as_py() for column in others.columns):
-        log.warning(
-            "%s: the first row, %r, is read as a triple, though its names occur nowhere else. "
-            "If it is a header, call its columns head, relation and tail.",
-            name,
-            ", ".join(first),
-        )
+def _find_layout(text: str, file: TextFile, asked: Sequence[str] | None) -> tables.Layout:
+    def is_header(row: Sequence[str]) -> bool:
+        if asked and not all(map(str.isdecimal, asked)):
+            return all(name.isdecimal() or _position(name, row) is not None for name in asked)
+        known = _known_columns(row)
+        return len(known) == 3 or (len(row) == 3 and known.keys() == {"head", "tail"})
 
-
-def _is_filler(line: str) -> bool:
-    return not line.strip(SEPARATORS + " ") or line.startswith(("# ", "sep="))
-
-
-def _find_layout(text: str, name: str) -> _Layout:
-    head = head_lines(text)
-    lines = [line for line in head if not _is_filler(line)]
-    if not lines:
-        raise InputError(f"{name}: it has no triples. {_FIX}")
-
-    for (at, line), separator in product(enumerate(head), SEPARATORS):
-        names = next(csv.reader([line], delimiter=separator), [])
-        if len(columns := find_columns(names, _SPELLINGS)) == len(COLUMNS):
-            # A row that happens to read "subject, type, object" is no header if triples stand above it.
-            if any(len(list(filter(None, above.split(separator)))) >= 3 for above in head[:at]):
-                break
-            return _Layout(
-                separator, _is_quoted(lines[-1:], separator), at + 1, len(names), [*columns.values()]
-            )
-
-    for separator in SEPARATORS + " ":
-        is_quoted = _is_quoted(lines, separator)
-        rows = csv.reader(
-            lines, delimiter=separator, quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-        )
-        shapes = Counter((len(row), tuple(at for at, cell in enumerate(row) if cell.strip())) for row in rows)
-        for width, filled in sorted(shapes, key=shapes.__getitem__, reverse=True):
-            # One tab settles the separator; the others also occur inside names, so most rows must agree.
-            if len(filled) == 3 and (separator == "\t" or 2 * shapes[width, filled] >= len(lines)):
-                return _Layout(separator, is_quoted, 0, width, list(filled))
-        if separator == "\t" and any("\t" in line for line in lines):
-            break
-    return _Layout("\t", False, 0, 3, [0, 1, 2])  # reading so names the first line that does not fit
-
-
-def _is_quoted(lines: list[str], separator: str) -> bool:
-    """Quote marks in a tab-separated file are part of the names, unless they wrap every field."""
-    return separator != "\t" or all(
-        len(cell) > 1 and cell[0] == cell[-1] == '"' for line in lines for cell in line.split("\t")
+    # One tab settles the separator. The others also occur inside names.
+    lines = [line for line in split_lines(text[:HEAD]) if not tables.is_filler(line)]
+    has_tabs = file.format == "tsv" or (
+        not file.format and 2 * sum("\t" in line for line in lines) > len(lines)
     )
+    layout = tables.find_layout(text, is_header, "\t" if has_tabs else tables.SEPARATORS + " ", narrowest=3)
+    if not layout:
+        cause = "its rows do not have three fields" if lines else "it has no triples"
+        raise InputError(f"{file.name}: {cause}. {_FIX} For RDF, give its --input-format.")
+    # Quote marks in a tab-separated file are part of the names, unless they wrap every field.
+    cells = (cell for line in lines[layout.is_named : 50] for cell in line.split("\t"))
+    if layout.separator == "\t" and not all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells):
+        return replace(layout, is_quoted=False)
+    return layout
+
+
+def _known_columns(names: Sequence[str]) -> dict[str, int]:
+    spellings = {column: known.split() for column, known in _SPELLINGS.items()}
+    return tables.find_columns([_NEO4J.sub(r"\1", name) for name in names], spellings)
+
+
+def _position(asked: str, names: Sequence[str]) -> int | None:
+    if asked in names:
+        return names.index(asked)
+    return tables.find_columns(names, {asked: [tables.plain_name(asked) or asked]}).get(asked)
+
+
+def _positions(layout: tables.Layout, asked: Sequence[str] | None, text: str, name: str) -> list[int]:
+    names = layout.first_row
+    listed = ", ".join(f"{at} ({cell[:30]!r})" for at, cell in enumerate(names[:40], start=1))
+    fix = f"Give --columns HEAD,RELATION,TAIL, by name or by number. The columns are: {listed}."
+    if asked:
+        found = [int(one[:9]) - 1 if one.isdecimal() else _position(one, names) for one in asked]
+        for one, at in zip(asked, found, strict=True):
+            if at not in range(len(names)):
+                raise InputError(f"{name}: there is no column {one!r}. {fix}")
+        if len(set(found)) < len(COLUMNS):
+            raise InputError(f"{name}: --columns names one column twice. {fix}")
+        return [at or 0 for at in found]
+
+    lines = split_lines(text[:HEAD])[layout.lines_above + layout.is_named :]
+    sample = [row for row in layout.reader(lines) if len(row) == len(names)]
+    values = [{row[at].strip().lower() for row in sample} - {""} for at in range(len(names))]
+    if not layout.is_named:
+        if len(filled := [at for at in range(len(names)) if values[at]]) != len(COLUMNS):
+            raise InputError(
+                f"{name}:{layout.lines_above + 1}: expected 3 fields, found {len(filled)}. {fix}"
+            )
+        return filled
+    # Gephi's "Type" says whether an edge is directed.
+    usable = [
+        at for at in range(len(names)) if not sample or values[at] - {"directed", "undirected", "mutual"}
+    ]
+    known = _known_columns([names[at] if at in usable else "" for at in range(len(names))])
+    others = [
+        at for at in usable if at not in known.values() and not any(re.match(_NUMBER, v) for v in values[at])
+    ]
+    if len(names) == len(COLUMNS) and len(others) == 1:
+        known.setdefault("relation", others[0])
+    if missing := [column for column in COLUMNS if column not in known]:
+        raise InputError(f"{name}: no column is known to hold the {missing[0]}. {fix}")
+    return [known[column] for column in COLUMNS]
+
+
+def _share(marks: pa.ChunkedArray) -> float:
+    return pc.mean(marks).as_py() or 0
+
+
+def _is_header(
+    columns: list[pa.ChunkedArray], row: Sequence[str], is_asked: bool, is_checked: bool, name: str
+) -> bool:
+    """Of a first row with names that we do not know. Where it may be a header or a triple, this stops."""
+    first, others = [column[0].as_py() for column in columns], [column[1:] for column in columns]
+    if not len(others[0]) or any(pc.any(pc.is_in(column, pa.array(first))).as_py() for column in others):
+        return False
+    has_words = sum(not _HEADER_WORDS.isdisjoint(re.findall("[a-z]+", cell.lower())) for cell in row) > 1
+    is_unlike = len(others[0]) > 1 and any(
+        not re.search(r"\d", cell) and _share(pc.match_substring_regex(column[:1000], r"\d")) == 1
+        for cell, column in zip(first, others, strict=True)
+    )
+    if is_asked and (has_words or is_unlike):
+        return True
+    count, relations = len(others[0]), len(pc.unique(others[1]))
+    if has_words or is_unlike or (is_checked and (count >= _SOME or count >= max(_FEW, 2 * relations))):
+        raise InputError(
+            f"{name}: the names in its first row occur nowhere else. If it is a header, give them in the "
+            f"order of head, relation and tail, as in --columns {','.join(first)!r}. "
+            "If it is a triple, put a header row above it, with the names head, relation and tail."
+        )
+    return False
+
+
+def _require_sense(triples: pa.Table, positions: list[int], name: str) -> None:
+    """Stop at a graph that comes of taking the wrong columns."""
+    count = triples.num_rows
+    heads, relations, tails = (pc.unique(column) for column in triples.columns)
+    numbers = [str(at + 1) for at in positions]
+
+    def is_swapped(other: pa.Array, entities: pa.Array) -> bool:
+        """Whether the relations look like entities, and `other` does not."""
+        shared, own = (_share(pc.is_in(names, entities)) for names in (relations, other))
+        is_few = len(relations) >= max(_MANY, 4 * len(other))
+        return is_few or (count >= _FEW and shared >= 0.5 and not own and len(relations) > 2)
+
+    cause, order = None, numbers
+    if count >= _SOME and len(heads) == 1:
+        cause = f"all {count:,} triples have one head, {heads[0].as_py()!r}"
+    elif is_swapped(tails, heads):
+        cause = f"it has {len(relations):,} relations, which look like entities, and {len(tails):,} tails"
+        order = [numbers[at] for at in (0, 2, 1)]
+    elif is_swapped(heads, tails):
+        cause = f"it has {len(relations):,} relations, which look like entities, and {len(heads):,} heads"
+        order = [numbers[at] for at in (1, 0, 2)]
+    elif len(relations) == count >= _FEW and _share(pc.match_substring_regex(relations, _NUMBER)) == 1:
+        cause = "its relations are all different numbers, as weights or row numbers would be"
+    elif count >= _MANY and len(relations) > 0.8 * count:
+        cause = f"it has {len(relations):,} relations for {count:,} triples"
+    if cause:
+        fix = "Give --columns HEAD,RELATION,TAIL" if order == numbers else f"Give --columns {','.join(order)}"
+        raise InputError(f"{name}: {cause}. {fix} or, if this graph is meant, --columns {','.join(numbers)}.")

@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,37 +15,45 @@ from numpy.typing import NDArray
 from kgembed import streams
 from kgembed.errors import InputError
 from kgembed.graph import ALIASES, ENTITIES, RELATIONS, SPLITS, WORDS, Graph, distinct, table, words_from_ids
-from kgembed.lexicon import normalise
-from kgembed.sources import delimited, ntriples, openke
+from kgembed.lexicon import local_name, normalise
+from kgembed.sources import delimited, openke, rdf
 from kgembed.textfiles import TextFile
 
 log = logging.getLogger(__name__)
 
 
-def read_graph(files: Mapping[str, TextFile]) -> Graph:
+def read_graph(files: Mapping[str, TextFile], columns: Sequence[str] | None = None) -> Graph:
     """`files` holds the splits, and OpenKE's or Wikidata5M's side files, by their roles."""
     files = {
-        role: TextFile(file.name, streams.unpack(file.content, file.name)) for role, file in files.items()
+        role: replace(file, content=streams.unpack(file.content, file.name)) for role, file in files.items()
     }
-    texts: ntriples.Texts = {}
-    is_rdf = ntriples.is_ntriples(files["train"].name, files["train"].content)
+    texts: rdf.Texts = {}
+    blank_nodes: dict[Any, str] = {}
+    syntaxes = {split: rdf.find_syntax(files[split]) for split in SPLITS if split in files}
     names = [openke.read_names(files[role]) for role in ("entity ids", "relation ids") if role in files]
 
-    def read_rows(file: TextFile) -> pa.Table:
-        if is_rdf:
-            return ntriples.read_rows(file.content, file.name, texts)
-        is_numbered = names and "2id" in Path(file.name).name.lower()
-        rows = openke.read_rows(file, *names) if is_numbered else delimited.read_rows(file)
-        if not rows.num_rows:
-            raise InputError(f"{file.name}: it has a header and no triples. Add some, or remove the file.")
+    def read_rows(split: str) -> pa.Table:
+        file = files[split]
+        if syntax := syntaxes[split] or syntaxes["train"]:
+            if columns:
+                raise InputError(f"{file.name}: RDF has no columns. Leave --columns out.")
+            return rdf.read_rows(file, syntax, texts, blank_nodes)
+        if file.content.startswith((b"PK\x03\x04", b"PAR1\x15")):
+            raise InputError(
+                f"{file.name}: it is a workbook, an archive or Parquet. Save its triples as CSV."
+            )
+        if not (names and "2id" in Path(file.name).name.lower()):
+            return delimited.read_rows(file, columns, is_checked=split == "train")
+        if not (rows := openke.read_rows(file, *names)).num_rows:
+            raise InputError(f"{file.name}: it has no triples. Add some, or remove the file.")
         return rows
 
-    graph = _number({split: read_rows(files[split]) for split in SPLITS if split in files})
-    if is_rdf:
+    graph = _number({split: read_rows(split) for split in syntaxes})
+    if syntaxes["train"]:
         return _with_rdf_names(graph, texts)
     if "aliases" not in files:
         graph = replace(graph, words=words_from_ids(graph.entities["id"].to_pylist()))
-        _report_look_alikes(graph.entities["id"], graph.words["word"].to_pylist())
+        _report_look_alikes(graph.entities["id"], graph.words["word"][: graph.entities.num_rows].to_pylist())
         _report_look_alikes(graph.relations["id"], list(map(normalise, graph.relations["id"].to_pylist())))
     if "aliases" in files or "descriptions" in files:
         from kgembed.sources import wikidata5m
@@ -76,13 +85,13 @@ def _number(parts: Mapping[str, pa.Table]) -> Graph:
     return Graph(table(ENTITIES, id=entities), relation_table, WORDS.empty_table(), splits)
 
 
-def _with_rdf_names(graph: Graph, texts: ntriples.Texts) -> Graph:
+def _with_rdf_names(graph: Graph, texts: rdf.Texts) -> Graph:
     """A resource is known by its labels and aliases or, if it has no label, by the end of its IRI."""
     labels, aliases, descriptions = (texts.get(kind, {}) for kind in ("label", "alias", "description"))
     ids, relation_ids = graph.entities["id"].to_pylist(), graph.relations["id"].to_pylist()
 
     def names_of(identifier: str) -> list[str]:
-        return labels.get(identifier) or [ntriples.local_name(identifier)]
+        return labels.get(identifier) or [local_name(identifier)]
 
     links = {
         (word, row): None

@@ -6,6 +6,16 @@ from dataclasses import dataclass, field
 from kgembed.graph import Graph
 from kgembed.store import Input, Json, Plan
 
+RDF_ENDINGS = {
+    "nt": "ntriples",
+    "ttl": "turtle",
+    "nq": "nquads",
+    "trig": "trig",
+    "n3": "n3",
+    "jsonld": "jsonld",
+}
+RDF_ENDINGS |= dict.fromkeys(["rdf", "owl", "xml"], "rdfxml")
+
 
 @dataclass(frozen=True)
 class Source:

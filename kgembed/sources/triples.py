@@ -1,13 +1,14 @@
 """Any other graph: a file of triples, or a folder of splits, plain or in OpenKE's or Wikidata5M's layout."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from kgembed.errors import InputError
+from kgembed.errors import InputError, choose
 from kgembed.graph import Graph
-from kgembed.sources.source import Source
+from kgembed.sources.source import RDF_ENDINGS, Source
 from kgembed.store import PathLike
-from kgembed.textfiles import TextFile
+from kgembed.textfiles import UTF8, TextFile
 
 _SPLIT_NAMES = {
     "train": {"train", "training", "train2id"},
@@ -18,19 +19,34 @@ _OPENKE_FILES = {"entity ids": "entity2id", "relation ids": "relation2id"}
 _WIKIDATA5M_FILES = {"aliases": "wikidata5m_entity", "descriptions": "wikidata5m_text"}
 
 
-def source(path: PathLike) -> Source:
+def source(
+    path: PathLike,
+    columns: str | Sequence[str | int] | None = None,
+    encoding: str = UTF8,
+    input_format: str | None = None,
+) -> Source:
+    listed = columns.split(",") if isinstance(columns, str) else columns
+    asked = None if listed is None else [str(column).strip() for column in listed]
+    if asked is not None and (len(asked) != 3 or not all(asked)):
+        raise InputError("--columns takes those of head, relation and tail, as in 1,3,2 or from,type,to.")
+    if input_format:
+        input_format = RDF_ENDINGS.get(input_format.lower(), input_format)
+        input_format = choose(
+            "input format", input_format, dict.fromkeys(["csv", "tsv", *RDF_ENDINGS.values()])
+        )
     paths = _find_files(Path(path)) if path != "-" and Path(path).is_dir() else {"train": path}
-    files = {role: TextFile.read(file, is_bounded=False) for role, file in paths.items()}
+    files = {
+        role: TextFile.read(file, encoding, input_format, is_bounded=False) for role, file in paths.items()
+    }
     inputs = [file.as_input(role) for role, file in files.items()]
 
     def read() -> Graph:
         from kgembed.sources.numbering import read_graph  # not needed when the artifact is stored already
 
-        return read_graph(files)
+        return read_graph(files, asked)
 
-    return Source(
-        "stdin" if path == "-" else _stem(Path(path).resolve()), inputs, read, config={"source": "triples"}
-    )
+    name = "stdin" if path == "-" else _stem(Path(path).resolve())
+    return Source(name, inputs, read, config={"source": "triples"} | ({"columns": asked} if asked else {}))
 
 
 def _stem(path: Path) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from kgembed import store
 from kgembed.devices import choose_device
 from kgembed.errors import InputError
-from kgembed.graph import Graph, describe
+from kgembed.graph import UNSEEN, Graph, count_edges, describe
 from kgembed.holdout import with_held_out
 from kgembed.sources import open_source
+from kgembed.textfiles import UTF8
 from kgembed.training import team
 from kgembed.training.recipe import Options, make_recipe
 
@@ -19,6 +20,9 @@ log = logging.getLogger(__name__)
 def train(
     graph: store.PathLike = "wordnet",
     *,
+    columns: str | list[str | int] | None = None,
+    encoding: str = UTF8,
+    input_format: str | None = None,
     model: str = "distmult",
     preset: str | None = None,
     dim: int | None = None,
@@ -57,7 +61,8 @@ def train(
         seed=seed,
         device=device,
     )
-    source = open_source(graph)
+    store.require_usable(out)
+    source = open_source(graph, columns=columns, encoding=encoding, input_format=input_format)
     inputs = [*source.inputs, source.as_input()]
     name, libraries = f"{source.name}-{options.model}", ["torch", "pykeen", "numpy"]
     plan = store.Plan("kge", name, asdict(options), inputs, libraries, source.licences)
@@ -79,6 +84,9 @@ def _train(graph: Graph, options: Options, folder: Path) -> store.Outcome:
         recipe.device,
         describe(graph.summary()),
     )
+    unseen = int((count_edges(graph.splits["train"], graph.entities.num_rows) == 0).sum())
+    if unseen:
+        log.warning("%s entities are in no training triple, so they get no usable vector.", f"{unseen:,}")
     if not len(graph.splits["valid"]):
         cause = "Nothing could be held out without taking an entity's last edge"
         if options.search:
@@ -96,4 +104,4 @@ def _train(graph: Graph, options: Options, folder: Path) -> store.Outcome:
         outcome = fast.fit(graph, options, recipe, folder)
     if team.is_first():
         graph.save(folder)
-    return replace(outcome, summary=graph.summary() | outcome.summary)
+    return replace(outcome, summary=graph.summary() | {UNSEEN: unseen} | outcome.summary)

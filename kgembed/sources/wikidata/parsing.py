@@ -10,7 +10,7 @@ import msgspec
 
 from kgembed.errors import InputError
 from kgembed.lexicon import normalise
-from kgembed.sources import ntriples
+from kgembed.sources import rdf
 
 LABEL, ALIAS, DESCRIPTION, PROPERTY_LABEL = range(4)
 
@@ -127,7 +127,7 @@ def _add_entity(entity: _Entity, rows: _Rows) -> None:
 
 
 _ENTITY_IRI = rb"<https?://www\.wikidata\.org/entity/"
-_TERM_KINDS = {ntriples.LABEL: LABEL, ntriples.ALIAS: ALIAS, ntriples.DESCRIPTION: DESCRIPTION}
+_TERM_KINDS = {rdf.LABEL: LABEL, rdf.ALIAS: ALIAS, rdf.DESCRIPTION: DESCRIPTION}
 # Most lines are other languages and other values. A pattern picks ours, and only literals need the parser.
 _LINK = re.compile(
     rb"\n%bQ(\d{1,16})> <https?://www\.(?:wikidata\.org/prop/direct/P(\d{1,16})|w3\.org/2002/07/owl#sameAs)> "
@@ -143,7 +143,7 @@ def _parse_truthy(block: bytes, name: str, first_line: int) -> _Rows:
     rows = _Rows()
     if not block.endswith(b" .\n") or block.count(b" .\n") != block.count(b"\n"):
         # Not as the dumps are written: let the parser find the fault, or write the lines that way.
-        block = "".join(f"{quad.triple} .\n" for quad in ntriples.parse(block, name, first_line)).encode()
+        block = "".join(f"{quad.triple} .\n" for quad in rdf.parse(block, name, first_line)).encode()
     for head, claim, tail in _LINK.findall(b"\n" + block):
         if claim:
             rows.edges.append((int(head), int(claim), int(tail)))
@@ -152,9 +152,9 @@ def _parse_truthy(block: bytes, name: str, first_line: int) -> _Rows:
 
     lines = (block[block.rfind(b"\n", 0, end.start()) + 1 : end.end()] for end in _ENGLISH.finditer(block))
     try:
-        quads = list(ntriples.parse(b"\n".join(filter(_TERM.match, lines)), name))
+        quads = list(rdf.parse(b"\n".join(filter(_TERM.match, lines)), name))
     except InputError:
-        list(ntriples.parse(block, name, first_line))  # the same fault, with its line in the dump
+        list(rdf.parse(block, name, first_line))  # the same fault, with its line in the dump
         raise
     for quad in quads:
         identifier, kind = quad.subject.value.rpartition("/")[2], _TERM_KINDS[quad.predicate.value]
