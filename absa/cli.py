@@ -62,6 +62,7 @@ def starter(force: bool, device: str) -> None:
 @click.option("--from", "from_", help="A model to adapt, such as starter.")
 @click.option("--exclude", multiple=True, help="Test data, whose sentences are not used. May be repeated.")
 @click.option("--exhaustive", is_flag=True, help="Each text's aspects are all listed, whatever the format.")
+@cli_options.input_options
 @cli_options.model_options
 @click.option("--onnx/--no-onnx", default=True, show_default=True, help="Export it for fast CPU prediction.")
 @console.seed_option
@@ -74,13 +75,14 @@ def fit(data: tuple[str, ...], kge: str | None, from_: str | None, **options: An
     Hu and Liu's product reviews.
     """
     console.one_use_of_standard_input(*data, kge, from_, options["valid"], *options["exclude"])
-    kge, from_ = (path and console.artifact_path(path) for path in (kge, from_))
-    click.echo(absa.fit(data, kge=kge, from_=from_, **cli_options.given(options)))
+    paths = {name: path and console.artifact_path(path) for name, path in (("kge", kge), ("from_", from_))}
+    click.echo(absa.fit(data, **cli_options.given(options | paths)))
 
 
 @cli.command()
 @click.argument("model")
 @click.argument("data")
+@cli_options.input_options
 @cli_options.runtime_options
 @console.json_option
 def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
@@ -92,8 +94,13 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
 @cli.command()
 @click.argument("model")
 @click.argument("file", required=False)
-@click.option("--text-column", help="The column of reviews.  [default: the only one that can be meant]")
+@click.option(
+    "--text-column",
+    multiple=True,
+    help="The column of reviews; repeat it for a title and a body.  [default: the only likely one]",
+)
 @click.option("--sheet", help="The sheet of a workbook.")
+@cli_options.input_options
 @click.option(
     "--out", type=click.Path(dir_okay=False), help="A .jsonl or .csv file. An unfinished one is continued."
 )
@@ -101,6 +108,7 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
 @click.option("--find", is_flag=True, help="Find the aspects also where the records give some.")
 @click.option("--strict", is_flag=True, help="Stop at a row that cannot be read, and do not skip it.")
 @click.option("--force", is_flag=True, help="Replace --out, and do not continue it.")
+@cli_options.language_option
 @cli_options.runtime_options
 def predict(model: str, file: str | None, **options: Any) -> None:
     """Find and classify the aspects of the reviews in FILE, or on standard input, and print records.
@@ -131,6 +139,13 @@ def predict(model: str, file: str | None, **options: Any) -> None:
 @click.option("--min-confidence", type=float, help="A less sure answer counts as neutral.  [default: 0.7]")
 @click.option("--synonyms/--no-synonyms", default=True, show_default=True, help="Join WordNet's synonyms.")
 @click.option("--kge", help="A graph, or its vectors. Terms that name one of its entities are joined too.")
+@click.option(
+    "--mask/--no-mask",
+    default=True,
+    show_default=True,
+    help="Hide e-mail addresses and phone numbers in the page.",
+)
+@cli_options.input_options
 @click.option("--title", help="The page's heading.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 def report(file: str | None, kge: str | None, **options: Any) -> None:
@@ -148,6 +163,7 @@ def report(file: str | None, kge: str | None, **options: Any) -> None:
 )
 @click.option("--port", default=8000, show_default=True, help="0 takes any free one.")
 @click.option("--max-body", type=click.IntRange(min=1), help="Bytes of a request.  [default: 1 MiB]")
+@cli_options.language_option
 @cli_options.runtime_options
 def serve(model: str, **options: Any) -> None:
     """Answer POST /predict, which takes and gives a JSON list of records."""
@@ -161,6 +177,8 @@ def serve(model: str, **options: Any) -> None:
 @click.option("--file", help="Records to explain, in place of TEXT.")
 @click.option("--html", "--out", "html", type=click.Path(path_type=Path), help="Also write this page.")
 @click.option("--force", is_flag=True, help="Replace the page if it exists.")
+@cli_options.input_options
+@cli_options.language_option
 @console.device_option
 @console.json_option
 def explain(
@@ -170,6 +188,9 @@ def explain(
     file: str | None,
     html: Path | None,
     force: bool,
+    encoding: str,
+    input_format: str | None,
+    any_language: bool,
     device: str,
     as_json: bool,
 ) -> None:
@@ -187,13 +208,14 @@ def explain(
     if (text is None) == (file is None) or (file and aspects):
         raise InputError("Give either TEXT, with any --aspect, or --file.")
     if html:
+        store.require_apart(html, file)
         store.require_replaceable(html, force)
     reviews = (
-        list(stream_file(file, Reading(takes_raw_text=True)))
+        list(stream_file(file, Reading(takes_raw_text=True, encoding=encoding, input_format=input_format)))
         if file
         else [explanation.marked_review(text or "", aspects)]
     )
-    records = explanation.explain_reviews(console.artifact_path(model), reviews, device)
+    records = explanation.explain_reviews(console.artifact_path(model), reviews, device, any_language)
     if html:
         store.write_whole(html, heatmaps.page(records))
     if as_json:
@@ -221,6 +243,7 @@ def explain(
 @click.option(
     "--out", type=click.Path(path_type=Path), help="Folder for cells and tables.  [default: in the store]"
 )
+@cli_options.input_options
 @cli_options.model_options
 @console.device_option
 @console.json_option
@@ -252,12 +275,16 @@ def compare(grid: tuple[str, ...], kge: str | None, as_json: bool, **options: An
 
 @cli.command()
 @click.argument("file")
-def convert(file: str) -> None:
+@cli_options.input_options
+def convert(file: str, **options: Any) -> None:
     """Print a labelled file, or a data set, as records."""
     from absa.data.datasets import open_dataset
+    from absa.data.reading import Reading
 
-    reviews = open_dataset(file).read()
+    reviews = open_dataset(file, reading=Reading(**options)).read()
     if not reviews:
         raise InputError(f"{file} has no records. Check that it was saved whole.")
+    if all(review.aspects is None for review in reviews):
+        raise InputError(f"{file}: no record names its aspects. Unlabelled reviews are for `absa predict`.")
     require_labels(reviews, allow_missing=True)
     _print_records(reviews)

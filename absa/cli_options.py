@@ -5,10 +5,16 @@ from typing import Any
 
 import click
 
+from absa.data.reading import FORMATS
 from absa.settings import DEFAULT_ENCODER, FUSIONS, VARIANTS
 from kgembed import console
 
 Command = Callable[..., None]
+
+input_options = console.input_options(", ".join(FORMATS))
+language_option = click.option(
+    "--any-language", is_flag=True, help="Answer also the reviews in a language that the model cannot read."
+)
 
 # None has a default here, so that a grid's own value stands unless the option is given.
 _OPTIONS: dict[str, tuple[type, str]] = {
@@ -36,6 +42,7 @@ _OPTIONS: dict[str, tuple[type, str]] = {
     "balance": (float, "From 0 to 1, how far to discount the labels' shares.  [default: 1 on few labels]"),
     "joining": (float, "The share of sentences to train on in pairs.  [default: by the data]"),
     "lessons": (int, "Sentences an epoch that a graph with sentiment edges labels.  [default: 240 for kgan]"),
+    "rehearsal": (int, "With --from: sentences an epoch on which it is held to its parent.  [default: 400]"),
     "early-entry": (bool, "Add the knowledge vectors to the encoder's input, through a learned gate."),
     "epochs": (int, "Passes over the data."),
     "batch-size": (int, "Aspects a step."),

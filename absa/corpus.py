@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 VALID_SHARE = 0.1
 LESSON = "lesson"
+REHEARSAL, CONTEXT = "rehearsal", "context"  # for adapting: our sentences, and all of the user's
 _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose the epoch by luck
 
 
@@ -28,7 +29,7 @@ _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose t
 class Text:
     """A review's text. By itself, it stands for a record whose other words are not aspects."""
 
-    role: str  # data, valid, test or LESSON
+    role: str  # data, valid, test, LESSON, REHEARSAL or CONTEXT
     review: int
     text: str
 
@@ -72,7 +73,18 @@ class Corpus:
         own = [self.select([item for item in every if item.polarity == LABELS[label]]) for label in used]
         labels = {target: label for part in [examples, *own] for target, label in part.labels.items()}
         groups = [[replace(passage, is_lesson=True) for passage in part.features.passages] for part in own]
-        return Examples(examples.features, labels, [group for group in groups if group])
+        return replace(examples, labels=labels, lessons=[group for group in groups if group])
+
+    def unlabelled(self, role: str) -> Features:
+        """A role's sentences, as if they belonged to no review."""
+        features = self.select([item for item in self.items if item.role == role]).features
+        passages = [
+            replace(
+                one, origins=[], targets=[replace(target, review=-1, aspect=-1) for target in one.targets]
+            )
+            for one in features.passages
+        ]
+        return replace(features, passages=passages)
 
     def to_bytes(self) -> bytes:
         kinds = [[item for item in self.items if type(item) is kind] for kind in (Example, Text)]
@@ -133,7 +145,7 @@ def split(
         is_too_little = is_adapting and len(labelled_aspects(data)) < _FEWEST_TO_ADAPT_AND_VALIDATE
         if is_too_little or not (labelled_aspects(train) and labelled_aspects(valid)):
             train, valid = data, []
-    if len({example.polarity for example in labelled_aspects(train)}) == 1:
+    if not is_adapting and len({example.polarity for example in labelled_aspects(train)}) == 1:
         raise InputError(
             f"The training aspects have one polarity ({describe(train)}). Add examples of another."
         )

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from absa import overlap, starter
 from absa.data.datasets import open_dataset
+from absa.data.reading import Reading
 from absa.data.records import CONFLICT, Review
 from absa.metrics import all_variants_right, describe_collapse, f1, polarity_scores
 from absa.prediction import load
-from kgembed import store
+from kgembed import devices, store, textfiles
 
 log = logging.getLogger(__name__)
 
@@ -17,21 +18,28 @@ _FEWEST_TO_JUDGE = 20  # aspects; fewer may all get one label by chance
 
 
 def evaluate(
-    model: store.PathLike, data: store.PathLike, *, device: str = "auto", full_precision: bool = False
+    model: store.PathLike,
+    data: store.PathLike,
+    *,
+    encoding: str = textfiles.UTF8,
+    input_format: str | None = None,
+    device: str = "auto",
+    full_precision: bool = False,
 ) -> dict[str, float]:
     """`accuracy` and `macro_f1` on the given aspects, each scored once, and the number of `aspects`.
 
     For a model that finds aspects, also `extraction_f1` and `end_to_end_f1` on the exhaustive records.
     Where every record says whose variant it is, as in ARTS, also `all_variants_right`.
     """
+    device = devices.choose_device(device)
     starter.require_model(model)
-    dataset = open_dataset(data)
+    dataset = open_dataset(data, reading=Reading(encoding=encoding, input_format=input_format))
     name, reviews = dataset.inputs[0].name, dataset.examples
     artifact = starter.open_model(model)
     searched = [review for review in reviews if review.is_exhaustive and artifact.config["tagger"]]
     scored = [*searched, *(review for review in reviews if any(a.is_example for a in review.aspects or ()))]
-    overlap.warn(name, (review.text for review in scored), overlap.load_seen(artifact))
-    opened = load(artifact.path, device=device, full_precision=full_precision)
+    overlap.warn_of_model(name, (review.text for review in scored), artifact)
+    opened = load(artifact.path, device=device, full_precision=full_precision, any_language=True)
 
     sources, pairs = [], []
     for review, answer in zip(reviews, opened.stream(reviews), strict=True):

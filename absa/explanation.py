@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from absa import starter
-from absa.data.records import LABELS, Aspect, Record, Review, make_review
-from kgembed import InputError, store
+from absa.data.records import UNSUPPORTED, Aspect, Record, Review, make_review
+from kgembed import InputError, devices, store
 
 if TYPE_CHECKING:
     from absa.engine import Answer
@@ -27,13 +27,23 @@ def marked_review(text: str, aspects: Sequence[str] = ()) -> Review:
     return make_review(_BRACKETED.sub(r"\1", text), found or None, {}, "TEXT")
 
 
-def explain(model: store.PathLike, text: str, aspects: Sequence[str] = (), *, device: str = "auto") -> Record:
+def explain(
+    model: store.PathLike,
+    text: str,
+    aspects: Sequence[str] = (),
+    *,
+    device: str = "auto",
+    any_language: bool = False,
+) -> Record:
     """The predicted record. Each aspect also has its `attention`, `entities` and `description`."""
     review = marked_review(text, [aspects] if isinstance(aspects, str) else aspects)
-    return explain_reviews(model, [review], device)[0]
+    return explain_reviews(model, [review], device, any_language)[0]
 
 
-def explain_reviews(path: store.PathLike, reviews: Sequence[Review], device: str) -> list[Record]:
+def explain_reviews(
+    path: store.PathLike, reviews: Sequence[Review], device: str, any_language: bool = False
+) -> list[Record]:
+    device = devices.choose_device(device)
     artifact = starter.open_model(path)
     for review in reviews:
         if review.aspects is None and not artifact.config["tagger"]:
@@ -46,21 +56,32 @@ def explain_reviews(path: store.PathLike, reviews: Sequence[Review], device: str
                 f"{review.place}: the aspect {missing[0]!r} is not in the text. Use the text's words."
             )
 
-    from absa.prediction import load  # loads torch, which a faulty text should not wait for
+    from absa import model_files  # a faulty text should not wait for these, nor for torch
+    from absa.models.network import Network
+    from absa.prediction import load
 
-    model = load(artifact.path, device=device, full_precision=True)  # an export has no attention
-    searched = model.stream(review for review in reviews if review.aspects is None)
-    reviews = [_unlabelled(next(searched)) if review.aspects is None else review for review in reviews]
-    records = [review.to_record() for review in reviews]
-    for answer in model.network.classify(model.featuriser(reviews, lambda _: True), with_attention=True):
-        aspect = records[answer.target.review]["aspects"][answer.target.aspect]
-        aspect |= {"gold": aspect["polarity"]} if aspect["polarity"] else {}
-        aspect |= _explain_aspect(answer, model)
+    # The answers are `predict`'s own. An export has no attention, so that comes from torch.
+    model = load(artifact.path, device=device, any_language=any_language)
+    network = (
+        model.network
+        if isinstance(model.network, Network)
+        else model_files.open_network(artifact, model.featuriser)
+    )
+    answered = [
+        replace(one, aspects=()) if UNSUPPORTED in one.extra else one for one in model.stream(reviews)
+    ]
+    records = [review.to_record() for review in answered]
+    for was_found in (False, True):  # a found aspect is judged within its sentence
+        own = [
+            one if (given.aspects is None) == was_found else Review("", ())
+            for given, one in zip(reviews, answered, strict=True)
+        ]
+        for answer in network.classify(model.featuriser(own, lambda _: True, was_found), with_attention=True):
+            at, given = answer.target.aspect, reviews[answer.target.review].aspects
+            aspect = records[answer.target.review]["aspects"][at]
+            aspect |= {"gold": given[at].polarity} if given and given[at].polarity else {}
+            aspect |= _explain_aspect(answer, model)
     return records
-
-
-def _unlabelled(review: Review) -> Review:
-    return replace(review, aspects=tuple(replace(aspect, polarity=None) for aspect in review.aspects or ()))
 
 
 def _explain_aspect(answer: "Answer", model: "Model") -> Record:
@@ -75,8 +96,6 @@ def _explain_aspect(answer: "Answer", model: "Model") -> Record:
         view = "syntax" if settings.variant == "sk-kgan" else "knowledge"
         words[view] = passage.words + [f"+{name}" for name in passage.subgraph.neighbours]
     return {
-        "polarity": LABELS[answer.label],
-        "confidence": round(answer.confidence, 4),
         "attention": {
             view: [
                 [word, round(weight, 4)] for word, weight in zip(words[view], weights.tolist(), strict=False)

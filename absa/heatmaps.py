@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from absa import pages
-from absa.data.records import Record
+from absa.data.records import UNSUPPORTED, Record
 from kgembed import console
 
 _STRONGEST = 3  # words of a view whose weights are printed
@@ -35,7 +35,9 @@ def _shaded(weighted: Sequence[tuple[str, float]]) -> str:
 def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
     for record in records:
         yield console.printable(record["text"])
-        if not record["aspects"]:
+        if UNSUPPORTED in record:
+            yield console.printable(f"  The model cannot read its language: {record[UNSUPPORTED]}.")
+        elif not record["aspects"]:
             yield "  It has no aspects."
         for aspect in record["aspects"]:
             gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""

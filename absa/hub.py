@@ -2,17 +2,21 @@
 
 import json
 import logging
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kgembed import InputError, store
+from kgembed import InputError, faults, store
 
 log = logging.getLogger(__name__)
 
 _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 # No pickled weights and no code.
 _FILES = ("config.json", "model*.safetensors*", "*token*.json", "merges.txt", *_VOCABULARIES)
+_ESSENTIALS = ("config.json", "model*.safetensors*", "tokenizer.json", "tokenizer_config.json")
 
 
 @dataclass(frozen=True)
@@ -51,24 +55,41 @@ def find_encoder(name: str) -> Pretrained:
 
 def _is_complete(folder: Path) -> bool:
     def has(pattern: str) -> bool:
-        return any(folder.glob(pattern))
+        return any(path.is_file() for path in folder.glob(pattern))
 
-    return has("config.json") and has("model*.safetensors") and any(map(has, _VOCABULARIES))
+    has_vocabulary = any(has(name) and (name != "vocab.json" or has("merges.txt")) for name in _VOCABULARIES)
+    shards = [re.search(r"-of-(\d+)", path.name) for path in folder.glob("model-*.safetensors")]
+    is_sharded = (
+        has("model.safetensors.index.json") and shards and shards[0] and len(shards) == int(shards[0][1])
+    )
+    return bool(has("config.json") and has_vocabulary and (has("model.safetensors") or is_sharded))
 
 
 def _from_hub(name: str) -> Path:
     import huggingface_hub
 
-    try:
-        cached = huggingface_hub.try_to_load_from_cache(name, "config.json")
-        if isinstance(cached, str) and _is_complete(Path(cached).parent):
-            return Path(cached).parent
-        log.info("Fetching %s from the Hugging Face Hub", name)
+    def snapshot(files: Sequence[str], is_cached: bool) -> Path:
         return Path(
-            huggingface_hub.snapshot_download(name, allow_patterns=list(_FILES), ignore_patterns=["*/*"])
+            huggingface_hub.snapshot_download(
+                name, allow_patterns=list(files), ignore_patterns=["*/*"], local_files_only=is_cached
+            )
         )
-    except (OSError, ValueError) as error:
+
+    # The cache knows the repository's files, and so refuses what a cut download left.
+    with suppress(OSError, ValueError):
+        folder = snapshot(_ESSENTIALS, is_cached=True)
+        folder = folder if (folder / "tokenizer.json").is_file() else snapshot(_FILES, is_cached=True)
+        if _is_complete(folder):
+            return folder
+    log.info("Fetching %s from the Hugging Face Hub", name)
+    try:
+        return snapshot(_FILES, is_cached=False)
+    except Exception as error:  # its HTTP and storage libraries share no base class
+        if faults.is_local(error):
+            raise
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"HTTP {status}" if status else type(error).__name__
         raise InputError(
             f"--encoder {name} is not a folder, and could not be fetched from the Hugging Face Hub "
-            f"({type(error).__name__}). Check the name and the network."
+            f"({cause}). Check the name, the network and any proxy, and repeat the command."
         ) from error

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from absa import hub, model_files
-from absa.corpus import LESSON, Corpus, list_items
+from absa import hub, model_files, starter
+from absa.corpus import CONTEXT, LESSON, REHEARSAL, Corpus, list_items
+from absa.data import rehearsal
 from absa.data.datasets import Dataset, read_examples
 from absa.data.records import Review
 from absa.features import pipelines
@@ -14,6 +16,8 @@ from absa.features.lessons import make_lessons
 from absa.options import Options, adapted_settings, make_settings
 from absa.settings import GLOVE, Settings
 from kgembed import InputError, devices, store
+
+_MOST_CONTEXT = 300  # reviews
 
 Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test
 
@@ -34,11 +38,12 @@ class Job:
     def plan(
         cls, options: Options, datasets: Mapping[str, Sequence[Dataset]], kge: store.PathLike | None
     ) -> "Job":
-        graph = None if kge is None else store.open_artifact(kge, "kge", "graph")
+        device = devices.choose_device(options.device)
         pretrained = None if options.encoder.lower() == GLOVE else hub.find_encoder(options.encoder)
+        graph = None if kge is None else store.open_artifact(kge, "kge", "graph")  # a pipe may bring it late
         name, config = (pretrained.name, pretrained.config) if pretrained else (GLOVE, None)
         summary = graph.manifest["summary"] if graph else None
-        settings = make_settings(options, name, config, summary, devices.choose_device(options.device))
+        settings = make_settings(options, name, config, summary, device)
         if graph and settings.has_vectors and graph.manifest["kind"] != "kge":
             raise InputError(
                 f"{graph.path} is a graph artifact, not a kge. Give a path that `kgembed train` printed."
@@ -49,10 +54,12 @@ class Job:
 
     @classmethod
     def adapting(
-        cls, options: Options, datasets: Mapping[str, Sequence[Dataset]], parent: store.Artifact
+        cls, given: Mapping[str, Any], datasets: Mapping[str, Sequence[Dataset]], path: store.PathLike
     ) -> "Job":
-        device = devices.choose_device(options.device)
-        settings = adapted_settings(options, Settings.from_config(parent.config), device)
+        """`given` holds only the options that were given."""
+        device = devices.choose_device(Options(**given).device)
+        parent = starter.open_model(path)
+        settings = adapted_settings(given, Settings.from_config(parent.config), device)
         return cls(settings, datasets, None, None, parent)
 
     @property
@@ -115,5 +122,12 @@ class Job:
         featuriser = featuriser or self.featuriser(reviews)
         if self.graph and self.settings.lessons:
             reviews = {**reviews, LESSON: make_lessons(self.settings, self.graph)}
+        if self.parent:
+            texts = list(dict.fromkeys(review.text for review in reviews["data"]))[:_MOST_CONTEXT]
+            reviews = {
+                **reviews,
+                REHEARSAL: rehearsal.sentences(),
+                CONTEXT: [Review(text, ()) for text in texts],
+            }
         features = featuriser.for_training([review for own in reviews.values() for review in own])
         return Corpus(list_items(reviews, self.settings.tagger), features, time.monotonic() - started)

@@ -18,6 +18,10 @@ def draw_lessons(examples: Examples, settings: Settings, draw: random.Random) ->
     return [lesson for group in examples.lessons for lesson in draw.sample(group, min(count, len(group)))]
 
 
+def draw_rehearsal(examples: Examples, settings: Settings, draw: random.Random) -> list[Passage]:
+    return draw.sample(examples.rehearsal, min(settings.rehearsal, len(examples.rehearsal)))
+
+
 def label_offsets(examples: Examples, settings: Settings) -> list[float]:
     """Added to the logits in training alone, so that the network need not learn which label is common.
 

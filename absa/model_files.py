@@ -13,7 +13,8 @@ from absa.engine import Calibration, Engine
 from absa.features import pipelines
 from absa.features.featuriser import Featuriser
 from absa.features.tokens import Pieces
-from absa.settings import GLOVE, Settings
+from absa.language import ENGLISH
+from absa.settings import DEFAULT_ENCODER, GLOVE, Settings
 from kgembed import InputError, store
 
 if TYPE_CHECKING:
@@ -41,6 +42,12 @@ def save(featuriser: Featuriser, network: "Network", folder: Path) -> None:
 
 def _json(artifact: store.Artifact, name: str) -> store.Json:
     return json.loads(artifact.file(name).read_bytes())
+
+
+def languages(artifact: store.Artifact) -> list[str]:
+    """Those that the model can read; none for any. A manifest without a list is judged by its encoder."""
+    by_encoder = [ENGLISH] if artifact.config["encoder"] in (GLOVE, DEFAULT_ENCODER) else []
+    return artifact.manifest["summary"].get("languages", by_encoder)
 
 
 def open_featuriser(artifact: store.Artifact, settings: Settings) -> Featuriser:

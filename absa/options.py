@@ -2,8 +2,9 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from absa.presets import adapting_values, preset_values
@@ -19,6 +20,14 @@ _OWN = {
     "kgan": ("views", "fusion", "variant", "noise"),
     "kagrmn": ("ablation", "steps", "heads", "relation_heads", "gates", "domain"),
     "plain": (),
+}
+_CHOICES: dict[str, Collection[str]] = {
+    "preset": ("default", "paper"),
+    "fusion": FUSIONS,
+    "variant": VARIANTS,
+    "control": CONTROLS,
+    "ablation": ABLATIONS,
+    "gates": ("linear", "sigmoid"),
 }
 
 
@@ -48,6 +57,7 @@ class Options:
     balance: float | None = None
     joining: float | None = None
     lessons: int | None = None
+    rehearsal: int | None = None
     early_entry: bool | None = None
     epochs: int | None = None
     batch_size: int | None = None
@@ -67,7 +77,11 @@ class Options:
                     raise InputError(
                         f"--model {model} has no {option}. Leave --{option} out, or use --model {owner}."
                     )
-        errors.choose("preset", self.preset, ("default", "paper"))
+        for name, allowed in _CHOICES.items():
+            if (choice := getattr(self, name)) is not None:
+                errors.choose(name, choice, allowed)
+        _choose_views(self.views, has_graph=True)
+        errors.require_at_least(0, rehearsal=self.rehearsal)
         errors.require_at_least(0, seed=self.seed, weight_decay=self.weight_decay, lessons=self.lessons)
         errors.require_at_least(1, epochs=self.epochs, layers=self.layers, batch_size=self.batch_size)
         errors.require_at_least(
@@ -95,6 +109,10 @@ def make_settings(
 ) -> Settings:
     """`encoder_config` is a transformer's, or None for GloVe. `graph` is the summary of one, if given."""
     model, preset, has_graph = options.model.lower(), options.preset.lower(), graph is not None
+    if options.rehearsal:
+        raise InputError(
+            "--rehearsal holds a model to the one that it starts --from. Give that, or leave it out."
+        )
     if options.layers:
         if not encoder_config or options.layers > encoder_config.get("num_hidden_layers", 0):
             raise InputError(
@@ -110,7 +128,7 @@ def make_settings(
         model, encoder, preset, seed=options.seed, device=device, layers=options.layers, **values
     )
 
-    control = options.control and errors.choose("control", options.control, CONTROLS)
+    control = options.control and options.control.lower()
     settings = _with_graph(settings, options, control, graph)
     if control == "shuffled" and not settings.uses_graph:
         raise InputError("--control shuffled needs a model that uses a graph. Give --kge, or leave it out.")
@@ -155,13 +173,18 @@ def _with_graph(
     )
 
 
-def adapted_settings(options: Options, parent: Settings, device: str) -> Settings:
+def adapted_settings(given: Mapping[str, Any], parent: Settings, device: str) -> Settings:
     """A model that starts from another keeps its shape, and is trained gently."""
-    values = adapting_values(parent)
+    options, values = Options(**given), adapting_values(parent)
     if parent.model == "kagrmn" or parent.variant:
         del values["joining"]
-    for name, value in vars(options).items():
-        if value != getattr(Options, name) and name not in (*values, "seed", "device"):
+    for name, value in given.items():
+        asked = _choose_views(value, has_graph=True) if name == "views" else value
+        asked = Path(value).resolve().name if name == "encoder" and Path(value).is_dir() else asked
+        if (
+            name not in (*values, "seed", "device")
+            and str(asked).lower() != str(getattr(parent, name)).lower()
+        ):
             raise InputError(f"With --from, the model keeps its shape. Leave --{name.replace('_', '-')} out.")
     return replace(parent, seed=options.seed, device=device, lessons=0, **_with_options(values, options))
 
@@ -175,7 +198,7 @@ def _with_options(values: dict[str, Any], options: Options) -> dict[str, Any]:
 
 
 def _kgan(options: Options, has_graph: bool) -> dict[str, Any]:
-    variant = options.variant and errors.choose("variant", options.variant, VARIANTS)
+    variant = options.variant and options.variant.lower()
     views = _choose_views(options.views, has_graph)
     if variant:
         needed = "syntax" if variant == "sk-kgan" else "knowledge"
@@ -187,7 +210,7 @@ def _kgan(options: Options, has_graph: bool) -> dict[str, Any]:
             raise InputError(f"--variant {variant} changes the {needed} view. Add it to --views.")
     if variant == "sk-kgan":  # its knowledge is in the syntax view
         views = tuple(view for view in views if view != "knowledge")
-    fusion = errors.choose("fusion", options.fusion or "hierarchical", FUSIONS)
+    fusion = (options.fusion or "hierarchical").lower()
     if len(views) < len(VIEWS):
         if options.fusion and fusion != "concat":
             log.warning("--fusion %s needs all three views, so it is not used.", fusion)
@@ -210,7 +233,7 @@ def _choose_views(views: str | Sequence[str] | None, has_graph: bool) -> tuple[s
 def _kagrmn(options: Options, encoder: str, has_graph: bool) -> dict[str, Any]:
     if encoder == GLOVE:
         raise InputError("--model kagrmn needs a transformer. Give --encoder one, such as bert-base-uncased.")
-    ablation = errors.choose("ablation", options.ablation or "m0", ABLATIONS)
+    ablation = (options.ablation or "m0").lower()
     describes = has_graph and ablation != "m1"
     return {
         "ablation": "m1" if ablation == "m0" and not describes else ablation,
@@ -218,6 +241,6 @@ def _kagrmn(options: Options, encoder: str, has_graph: bool) -> dict[str, Any]:
         "steps": options.steps or 4,
         "heads": options.heads or 3,
         "relation_heads": options.relation_heads or 2,
-        "gates": errors.choose("gates", options.gates or "linear", ("linear", "sigmoid")),
+        "gates": (options.gates or "linear").lower(),
         "domain": options.domain if describes else None,
     }

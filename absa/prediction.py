@@ -1,26 +1,40 @@
 """A trained model, asked about records."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from absa import model_files, starter
-from absa.data.records import LABELS, Aspect, Record, Review, from_records
+from absa import language, model_files, starter
+from absa.data.records import (
+    LABELS,
+    LANGUAGE,
+    MODEL_POLARITY,
+    UNSUPPORTED,
+    Aspect,
+    Record,
+    Review,
+    from_records,
+)
 from absa.engine import Answer, Engine
 from absa.features.featuriser import Featuriser
+from absa.features.sentences import prose, unescape
+from absa.features.words import printable
 from absa.settings import Settings
 from kgembed import InputError, devices, store
 
 # Characters that are read ahead: few at first, for a quick first answer, then enough to fill the batches.
 _FIRST_READ, _LARGEST_READ = 1 << 10, 1 << 19
 _RECORD_COST = 64
+_LETTER_BEFORE = re.compile(r"(?<![\w'\u2019])[a-zA-Z]-\Z")  # "A-line" and "v-neck" are one term
 
 
 @dataclass(frozen=True)
 class Model:
     featuriser: Featuriser
     network: Engine
+    languages: Sequence[str] = ()  # that it can read, the commonest first; none for any
 
     def predict(self, records: Iterable[Mapping[str, Any] | str] | Mapping[str, Any] | str) -> list[Record]:
         """A record for each one given, in order. Aspects are found where a record gives none."""
@@ -52,18 +66,26 @@ class Model:
         yield from self._answer(waiting)
 
     def _answer(self, reviews: Sequence[Review]) -> list[Review]:
-        aspects = {
-            at: [replace(aspect, polarity=None, extra={**aspect.extra, "confidence": None}) for aspect in own]
-            for at, review in enumerate(reviews)
-            if (own := review.aspects)
-        }
+        reviews = [*map(self._with_language, reviews)]
+        readable = [Review("", ()) if UNSUPPORTED in review.extra else review for review in reviews]
+        aspects = {at: [*map(judged, own)] for at, review in enumerate(reviews) if (own := review.aspects)}
         if aspects:
-            for answer in self.network.classify(self.featuriser(reviews, lambda _: True)):
+            for answer in self.network.classify(self.featuriser(readable, lambda _: True)):
                 given, at = aspects[answer.target.review], answer.target.aspect
-                given[at] = _judged(given[at], answer)
-        if any(review.aspects is None for review in reviews):
-            aspects |= self._find(reviews)
+                given[at] = judged(given[at], LABELS[answer.label], answer.confidence)
+        if any(review.aspects is None for review in readable):
+            aspects |= self._find(readable)
         return [replace(review, aspects=tuple(aspects.get(at, ()))) for at, review in enumerate(reviews)]
+
+    def _with_language(self, review: Review) -> Review:
+        """A record's own `language` stays as it is, and decides nothing."""
+        if not review.text.strip():
+            return review
+        found = language.detect(review.text, *self.languages[:1])
+        extra = {name: value for name, value in review.extra.items() if name != UNSUPPORTED}
+        extra.setdefault(LANGUAGE, found)
+        is_unsupported = self.languages and found not in self.languages
+        return replace(review, extra=extra | ({UNSUPPORTED: found} if is_unsupported else {}))
 
     def _find(self, reviews: Sequence[Review]) -> dict[int, list[Aspect]]:
         found = defaultdict(list)
@@ -72,20 +94,44 @@ class Model:
             assert passage.starts
             for at, offset in passage.origins:
                 start = offset + passage.starts[first]
-                end = offset + passage.starts[last] + len(passage.words[last])
-                found[at].append(_judged(Aspect(reviews[at].text[start:end], start, end), answer))
-        return {at: sorted(own, key=lambda aspect: aspect.start or 0) for at, own in found.items()}
+                found[at].append((start, offset + passage.starts[last] + len(passage.words[last]), answer))
+        return {at: list(_placed(reviews[at].text, own)) for at, own in found.items()}
 
 
-def _judged(aspect: Aspect, answer: Answer) -> Aspect:
-    extra = {**aspect.extra, "confidence": round(answer.confidence, 4)}
-    return replace(aspect, polarity=LABELS[answer.label], extra=extra)
+def _placed(text: str, found: list[tuple[int, int, Answer]]) -> Iterator[Aspect]:
+    """From offsets in the text that the model read to those in the untouched one."""
+    plain, places = unescape(printable(text))
+    blanked, taken = prose(plain), 0
+    for start, end, answer in sorted(found, key=lambda span: span[0]):
+        # Of words on both sides of a tag or a link, the last are kept, for they hold a term's head.
+        start = max((at + 1 for at in range(start, end) if blanked[at] != plain[at]), default=start)
+        start = end - len(plain[start:end].lstrip())
+        if letter := _LETTER_BEFORE.search(plain, max(taken, start - 2), start):
+            start = letter.start()
+        aspect, taken = Aspect(text[places[start] : places[end]], places[start], places[end]), end
+        yield judged(aspect, LABELS[answer.label], answer.confidence)
 
 
-def load(path: store.PathLike, *, device: str = "auto", full_precision: bool = False) -> Model:
-    """Open a stored model, or `starter`. On a CPU it runs its ONNX export, unless `full_precision`."""
+def judged(aspect: Aspect, polarity: str | None = None, confidence: float | None = None) -> Aspect:
+    """The aspect with this answer in place of any that it had."""
+    extra = {name: value for name, value in aspect.extra.items() if name != MODEL_POLARITY}
+    return replace(
+        aspect,
+        polarity=polarity,
+        extra=extra | {"confidence": round(confidence, 4) if isinstance(confidence, float) else None},
+    )
+
+
+def load(
+    path: store.PathLike, *, device: str = "auto", full_precision: bool = False, any_language: bool = False
+) -> Model:
+    """Open a stored model, or `starter`. On a CPU it runs its ONNX export, unless `full_precision`.
+
+    A review in a language that the model cannot read gets no answer, unless `any_language`.
+    """
     device = devices.choose_device(device)
     artifact = starter.open_model(path)
     featuriser = model_files.open_featuriser(artifact, Settings.from_config(artifact.config))
     export = model_files.open_export(artifact) if device == "cpu" and not full_precision else None
-    return Model(featuriser, export or model_files.open_network(artifact, featuriser).to(device))
+    network = export or model_files.open_network(artifact, featuriser).to(device)
+    return Model(featuriser, network, () if any_language else model_files.languages(artifact))

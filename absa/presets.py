@@ -44,6 +44,7 @@ def adapting_values(parent: Settings) -> dict[str, Any]:
     return {
         "epochs": 4,
         "batch_size": 16,
+        "rehearsal": 400,
         "learning_rate": parent.learning_rate / 3,
         "head_learning_rate": parent.head_learning_rate / 3,
         "weight_decay": parent.weight_decay,

@@ -4,23 +4,21 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import chain
 
 import torch
 
-from absa import hub
+from absa import adapting, hub
 from absa.corpus import Corpus, Text, describe, labelled_aspects
 from absa.data.records import LABELS
 from absa.features.linking import coverage
-from absa.features.passages import Passage, Target
+from absa.features.passages import Passage
 from absa.metrics import describe_collapse, majority_accuracy
 from absa.models.encoders import GloveEncoder, load_encoder
 from absa.models.network import Network
 from absa.presets import for_size
 from absa.settings import Settings
-from absa.tagging import NO_LABEL, Span, apart
+from absa.tagging import NO_LABEL
 from absa.training import train
-from absa.validation import Examples
 from kgembed import store
 
 log = logging.getLogger(__name__)
@@ -43,7 +41,7 @@ def fit_network(
     examples, checks = corpus.select(trained), corpus.select(valid)
     if valid:
         log.info("Validating on %s aspects of other sentences.", f"{len(checks.labels):,}")
-    else:
+    elif not isinstance(start, Network):
         log.warning("There are too few sentences to hold any out, so the last epoch is kept, with no score.")
     passages = [passage for passage in examples.features.passages if passage.targets]
     summary: store.Json = {
@@ -53,17 +51,16 @@ def fit_network(
     if settings.knowledge:
         summary["coverage"] = _report_coverage(passages, settings)
 
+    settings = for_size(settings, len(examples.features.passages), len(examples.labels))
     torch.manual_seed(settings.seed)  # an encoder may come without its pooler's weights
     if isinstance(start, Network):
-        network = start
-        examples = _with_found_aspects(examples, network) if settings.tagger else examples
+        network, metrics = adapting.adapt(start, corpus, examples, checks, settings)
     else:
         encoder = load_encoder(start.folder, settings.layers) if start else GloveEncoder()
         torch.manual_seed(settings.seed)
         knowledge = corpus.features.knowledge
         network = Network(settings, encoder, 0 if knowledge is None else knowledge.shape[1])
-    settings = for_size(settings, len(examples.features.passages), len(examples.labels))
-    metrics = train(network, corpus.with_lessons(examples), checks, settings)
+        metrics = train(network, corpus.with_lessons(examples), checks, settings)
     summary["parameters"] = sum(part.numel() for part in network.parameters() if part.requires_grad)
 
     sample = replace(examples.features, passages=passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)])
@@ -78,22 +75,6 @@ def fit_network(
             "Training collapsed. On training sentences, %s Lower --learning-rate, or add --epochs.", collapse
         )
     return network, store.Outcome(metrics, summary, asdict(settings))
-
-
-def _with_found_aspects(examples: Examples, network: Network) -> Examples:
-    """Where only some aspects are marked, the tagger's own answers stand for the rest.
-
-    Shown nothing but aspects, it would soon call every word one.
-    """
-    passages = [passage for passage in examples.features.passages if passage.origins]
-    partial = [passage for passage in examples.features.passages if not passage.origins]
-    examined = network.examine(replace(examples.features, passages=partial))
-    for passage, spans in chain.from_iterable(proposals for _, proposals in examined):
-        marked = [Span(1, target.first_word, target.last_word) for target in passage.targets]
-        likely = [span for span in spans if span.chance >= network.calibration.threshold]
-        found = [Target.found(*span[1:]) for span in apart(marked + likely) if span not in marked]
-        passages.append(replace(passage, targets=passage.targets + found, origins=[(-1, 0)]))
-    return replace(examples, features=replace(examples.features, passages=passages))
 
 
 def _report_coverage(passages: Sequence[Passage], settings: Settings) -> dict[str, int]:

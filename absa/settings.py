@@ -71,6 +71,7 @@ class Settings:
     balance: float | None = 0.0  # how far the labels' shares are discounted; None: by the data's size
     joining: float | None = 0.0  # the share of sentences that are joined in pairs; None: by the data's size
     lessons: int = 0  # sentences that the graph labels, in each epoch
+    rehearsal: int = 0  # sentences on which an adapted model is held to its parent, in each epoch
     early_entry: bool = False  # the knowledge vectors go into the encoder too
 
     # KGAN's

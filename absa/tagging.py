@@ -19,7 +19,7 @@ class Span(NamedTuple):
 def tags_of(passage: Passage) -> list[int]:
     """Only a passage whose aspects are all known tells anything of its other words."""
     tags = [OUTSIDE if passage.origins else NO_LABEL] * len(passage.words)
-    marked = [] if passage.is_lesson else passage.targets
+    marked = [target for target in passage.targets if target.review >= 0 and not passage.is_lesson]
     for target in sorted(marked, key=lambda target: target.last_word - target.first_word):
         further = target.last_word - target.first_word
         tags[target.first_word : target.last_word + 1] = [BEGINS] + [CONTINUES] * further

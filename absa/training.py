@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, kl_div
 from tqdm import tqdm
 
 from absa.data.records import LABELS
@@ -17,8 +17,9 @@ from absa.features.batches import Batch, Collator
 from absa.features.grouping import even_parts, length, shuffled, weight
 from absa.features.joining import join_some
 from absa.features.passages import Passage
-from absa.mixing import draw_lessons, label_offsets
+from absa.mixing import draw_lessons, draw_rehearsal, label_offsets
 from absa.models.encoders import TransformerEncoder
+from absa.models.layers import Verdict
 from absa.models.network import Network
 from absa.settings import GLOVE, Settings
 from absa.tagging import BEGINS, NO_LABEL, tags_of
@@ -42,9 +43,14 @@ class Step:
     """One update, from a batch that may come in parts. It never waits for the device."""
 
     def __init__(
-        self, network: Network, settings: Settings, is_captured: bool, offsets: Sequence[float] = (0, 0, 0)
+        self,
+        network: Network,
+        settings: Settings,
+        is_captured: bool,
+        offsets: Sequence[float] = (0, 0, 0),
+        parent: Network | None = None,
     ) -> None:
-        self._network = network
+        self._network, self._parent = network, parent
         self._clips = settings.schedule != "constant"
         self._device = device = torch.device(settings.device)
         self._is_mixed = devices.has_bfloat16(settings.device)
@@ -81,7 +87,9 @@ class Step:
 
     def __call__(self, *parts: Part) -> None:
         # Both losses are sums over one count, so that together they are the labels' likelihood.
-        aspects = sum((part.labels != NO_LABEL).sum() for part in parts)
+        aspects = sum(
+            (part.labels != NO_LABEL).sum() if self._parent is None else len(part.labels) for part in parts
+        )
         count = aspects + sum(
             (~(part.tags == BEGINS).any(1)).sum() for part in parts if part.tags is not None
         )
@@ -96,10 +104,19 @@ class Step:
         self._optimiser.zero_grad(set_to_none=self._device.type != "cpu")
 
     def _loss(self, batch: Batch, labels: Tensor, tags: Tensor | None) -> Tensor:
-        with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
-            states, tag_logits = self._network.encode(batch.sentences)
-            verdict = self._network(batch, states) if len(labels) else None
-        losses = []
+        def run(network: Network) -> tuple[Verdict | None, Tensor | None]:
+            with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
+                states, tag_logits = network.encode(batch.sentences)
+                return network(batch, states) if len(labels) else None, tag_logits
+
+        (verdict, tag_logits), losses = run(self._network), []
+        if self._parent is not None:
+            with torch.no_grad():
+                old_verdict, old_tag_logits = run(self._parent)
+            if verdict and old_verdict:
+                losses.append(drift(verdict.logits, old_verdict.logits, labels == NO_LABEL))
+            if tags is not None and tag_logits is not None and old_tag_logits is not None:
+                losses.append(drift(tag_logits, old_tag_logits, (tags == NO_LABEL) & batch.sentences.is_word))
         if verdict:
             votes = (verdict.logits[None] if verdict.votes is None else verdict.votes).float()  # [V, A, 3]
             total = cross_entropy(
@@ -109,6 +126,12 @@ class Step:
         if tags is not None and tag_logits is not None:
             losses.append(cross_entropy(tag_logits.float().flatten(0, 1), tags.flatten(), reduction="sum"))
         return torch.stack(losses).sum()
+
+
+def drift(logits: Tensor, parents: Tensor, is_held: Tensor) -> Tensor:
+    """The summed KL divergence from the parent's probabilities: [..., 3], [..., 3], [...] -> []"""
+    new, old = (own.float().log_softmax(-1) for own in (logits, parents))
+    return (kl_div(new, old, reduction="none", log_target=True).sum(-1) * is_held).sum()
 
 
 def rate_share(settings: Settings, epochs_done: float) -> float:
@@ -149,17 +172,26 @@ def _parts(passages: list[Passage], settings: Settings) -> list[list[Passage]]:
     return [[passages[at] for at in part] for part in parts]
 
 
-def train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
-    """Train, and leave the network calibrated, at its best epoch; with no validation, at the last."""
+def train(
+    network: Network, examples: Examples, valid: Examples, settings: Settings, parent: Network | None = None
+) -> dict[str, Any]:
+    """Train, and leave the network calibrated, at its best epoch; with no validation, at the last.
+
+    Aspects and words that have no label are held to the `parent`'s answers.
+    """
     network.to(settings.device)
     with torch.cuda.device(settings.device if settings.device != "cpu" else -1):
-        return _train(network, examples, valid, settings)
+        return _train(network, examples, valid, settings, parent)
 
 
-def _train(network: Network, examples: Examples, valid: Examples, settings: Settings) -> dict[str, Any]:
+def _train(
+    network: Network, examples: Examples, valid: Examples, settings: Settings, parent: Network | None
+) -> dict[str, Any]:
     # A transformer's own code may read values on the host, which a capture forbids.
-    is_captured = settings.device != "cpu" and settings.encoder == GLOVE and not settings.tagger
-    step = Step(network, settings, is_captured, label_offsets(examples, settings))
+    is_captured = (
+        settings.device != "cpu" and settings.encoder == GLOVE and not settings.tagger and not parent
+    )
+    step = Step(network, settings, is_captured, label_offsets(examples, settings), parent)
     take_step: Callable[..., None] = capture.Captured(step) if is_captured else step
     collate = Collator(examples.features, settings.device, has_few_shapes=is_captured)
     draw = random.Random(settings.seed)
@@ -172,7 +204,7 @@ def _train(network: Network, examples: Examples, valid: Examples, settings: Sett
         started = time.monotonic()
         network.train()
         mixed = join_some(examples.features.passages, settings.joining or 0, draw)
-        mixed += draw_lessons(examples, settings, draw)
+        mixed += draw_lessons(examples, settings, draw) + draw_rehearsal(examples, settings, draw)
         batches = shuffled(mixed, settings.batch_size, settings.group_by_length, draw)
         step.total_loss.zero_()
         for at, passages in enumerate(tqdm(batches, f"Epoch {epoch}", leave=False, disable=None)):

@@ -19,9 +19,9 @@ _FEWEST_SPANS = 100  # fewer would choose a threshold by luck
 class Examples:
     features: Features
     labels: dict[tuple[int, int], int]  # by review and aspect; a conflict has none
-    lessons: Sequence[
-        Sequence[Passage]
-    ] = ()  # those of each label; they are not among the features' passages
+    # Neither of these is among the features' passages.
+    lessons: Sequence[Sequence[Passage]] = ()  # those of each label
+    rehearsal: Sequence[Passage] = ()  # without labels
 
     def label(self, target: Target) -> int:
         return self.labels.get((target.review, target.aspect), NO_LABEL)

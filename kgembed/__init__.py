@@ -6,7 +6,18 @@ from kgembed import lazy
 from kgembed.errors import InputError
 
 if TYPE_CHECKING:
-    from kgembed import capture, console, devices, errors, resources, store, streams, tables, textfiles
+    from kgembed import (
+        capture,
+        console,
+        devices,
+        errors,
+        faults,
+        resources,
+        store,
+        streams,
+        tables,
+        textfiles,
+    )
     from kgembed.evaluation import evaluate
     from kgembed.exchange import export, import_vectors
     from kgembed.extraction import extract_triples, extract_wikidata, extract_wordnet, merge
@@ -57,6 +68,7 @@ __all__ = [
     "extract_triples",
     "extract_wikidata",
     "extract_wordnet",
+    "faults",
     "import_vectors",
     "lazy",
     "load",

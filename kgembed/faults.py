@@ -10,6 +10,11 @@ _LESS = "Lower --batch-size or, for vectors, --dim"
 _INTACT = "Finished work is intact."
 
 
+def is_local(error: Exception) -> bool:
+    """Whether a download failed for want of room or of the right to write, and not in the network."""
+    return isinstance(error, PermissionError) or any(cause in str(error) for cause in _NO_ROOM)
+
+
 def describe(error: Exception) -> str | None:
     """None for any other error: it is a bug, and keeps its traceback."""
     text = str(error)

@@ -12,7 +12,7 @@ from kgembed.sharding import Whole
 # within float32 rounding are ties. Otherwise equal vectors would be ranked by luck.
 _ROUNDING = 1e-6
 _CPU_BLOCK = (1024, 2048)  # queries and entities at a time: 8 MB of scores, which stay in cache
-_CUDA_BLOCK = (4096, 65536)
+_CUDA_BLOCK = (2048, 16384)  # 128 MiB, of which three are held at a time
 
 
 def both_directions(triples: Triples) -> Triples:

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 WORDNET = "wordnet"
 SENTIMENT_LEXICONS = ("sentiwordnet", "vader_lexicon", "opinion_lexicon")
+_PROXY_SWITCH = "NLTK_ALLOW_PROXIED_URLOPEN"  # if it is set, it decides
 _LOCAL_FILES = ("{0}/{1}", "{0}/{1}.zip/{1}/")  # NLTK's downloader leaves some corpora zipped
 
 
@@ -69,17 +71,32 @@ def _nltk_folder() -> Path:
     return (Path(sys.prefix) if sys.prefix != sys.base_prefix else Path.home()) / "nltk_data"
 
 
+def _advice() -> str:
+    from urllib.request import getproxies
+
+    if getproxies().keys() & {"http", "https"}:
+        return "Check that the proxy in $HTTPS_PROXY lets it through, then set up again."
+    return "Check the network and, behind a proxy, set $HTTPS_PROXY. Then set up again."
+
+
 def _run(*command: str | Path) -> None:
     if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False).returncode:
-        raise InputError(f"`{' '.join(map(str, command))}` failed. Check the network, then set up again.")
+        raise InputError(f"`{' '.join(map(str, command))}` failed. {_advice()}")
 
 
 def _fetch_from_makers(corpora: Sequence[str], pipelines: Sequence[str]) -> None:
     import nltk
 
-    for name in corpora:
-        if not nltk.download(name, download_dir=str(_nltk_folder()), quiet=True):
-            raise InputError(f"NLTK could not download {name}. Check the network, then set up again.")
+    # NLTK refuses any proxy, lest a server be made to fetch a stranger's address. These are its own fixed
+    # addresses, and the proxy is the one that the user set for pip and spaCy too.
+    allowed = nltk.pathsec.ALLOW_PROXIED_FETCH
+    nltk.pathsec.ALLOW_PROXIED_FETCH = allowed or _PROXY_SWITCH not in os.environ
+    try:
+        for name in corpora:
+            if not nltk.download(name, download_dir=str(_nltk_folder()), quiet=True):
+                raise InputError(f"NLTK could not download {name}, for the reason above. {_advice()}")
+    finally:
+        nltk.pathsec.ALLOW_PROXIED_FETCH = allowed
     for name in pipelines:
         _run(sys.executable, "-m", "spacy", "download", name)
 

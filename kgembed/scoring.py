@@ -11,6 +11,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+_MOST_DIFFERENCES = 1 << 26  # numbers: 256 MiB
+
 
 class Scorer(Protocol):
     """Shapes: entities, relations and queries [B, D]; candidates [C, D]; scores [B, C]."""
@@ -114,10 +116,19 @@ class Translation:
         self, queries: Tensor, candidates: Tensor, scores: Tensor, upstream: Tensor
     ) -> tuple[Tensor, Tensor]:
         if self.norm == 1:
-            with torch.enable_grad():
-                leaves = queries.detach().requires_grad_(), candidates.detach().requires_grad_()
-                to_queries, to_candidates = torch.autograd.grad(self.scores(*leaves), leaves, upstream)
-            return to_queries, to_candidates
+            # On CUDA, the gradient of `cdist` holds a vector for each query and candidate at once.
+            width, to_queries, parts = (
+                max(1, _MOST_DIFFERENCES // queries.numel()),
+                torch.zeros_like(queries),
+                [],
+            )
+            for block, weights in zip(candidates.split(width), upstream.split(width, dim=1), strict=True):
+                with torch.enable_grad():
+                    leaves = queries.detach().requires_grad_(), block.detach().requires_grad_()
+                    share, to_block = torch.autograd.grad(self.scores(*leaves), leaves, weights)
+                to_queries += share
+                parts.append(to_block)
+            return to_queries, torch.cat(parts)
         weights = upstream / scores
         to_queries = torch.addmm(queries * weights.sum(1, keepdim=True), weights, candidates, alpha=-1)
         return to_queries, torch.addmm(candidates * weights.sum(0)[:, None], weights.T, queries, alpha=-1)

@@ -3,11 +3,13 @@ import random
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
+from pretend_gpu import pretend_gpu
 
 import kgembed
 
@@ -31,6 +33,14 @@ def offline():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    """The user's cache while the models that several tests share are made."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ABSA_CACHE_DIR", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
 @pytest.fixture(autouse=True)
 def store_root(tmp_path, monkeypatch):
     monkeypatch.setenv("ARTIFACTS_DIR", str(tmp_path / "store"))
@@ -41,9 +51,9 @@ def store_root(tmp_path, monkeypatch):
 
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
-    return request.param
+    """Without a real GPU, `cuda` is a pretend one."""
+    with pretend_gpu() if request.param == "cuda" and not torch.cuda.is_available() else nullcontext():
+        yield request.param
 
 
 @pytest.fixture(scope="session")

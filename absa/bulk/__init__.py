@@ -3,7 +3,8 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain, islice
@@ -14,10 +15,10 @@ from tqdm import tqdm
 
 from absa import starter
 from absa.bulk.writers import choose_writer
-from absa.data.formats import read_stream
+from absa.data.formats import read_stream, stream_file
 from absa.data.reading import Reading
-from absa.data.records import Review
-from kgembed import InputError, store, textfiles
+from absa.data.records import SKIPPED, Review, count_skipped
+from kgembed import devices, store, textfiles
 
 log = logging.getLogger(__name__)
 
@@ -30,35 +31,42 @@ def predict(
     *,
     out: store.PathLike | None = None,
     format: str | None = None,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
     sheet: str | None = None,
+    encoding: str = textfiles.UTF8,
+    input_format: str | None = None,
     find: bool = False,
     strict: bool = False,
     force: bool = False,
     device: str = "auto",
     full_precision: bool = False,
+    any_language: bool = False,
 ) -> None:
     """Answer the reviews of a file, to standard output or to `out`. An unfinished `out` is continued."""
     target = None if out in (None, "-") else Path(out or "")
-    writer = choose_writer(format, target)
+    writer, device = choose_writer(format, target), devices.choose_device(device)
+    reading = Reading(True, not strict, text_column, sheet, encoding, input_format)
+    store.require_apart(target or Path("/dev/stdout"), file)
     starter.require_model(model)
-    if target and target.exists() and file != "-" and target.samefile(file):
-        raise InputError(f"--out {target} is the input. Choose another.")
-    reading = Reading(takes_raw_text=True, skips_faults=not strict, text_column=text_column, sheet=sheet)
+    total = None
+    if file != "-" and Path(file).is_file():
+        # Reading is far quicker than answering, so a fault anywhere in the file stops it before any answer.
+        total = writer.prepare(stream_file(file, replace(reading)))
+        reading.is_quiet = True
+
     with textfiles.open_input(file) as stream:
-        reviews = read_stream(stream, "stdin" if file == "-" else str(file), reading)
-        first = list(
-            islice(reviews, writer.looks_ahead)
-        )  # an unreadable file is refused before the model loads
+        reviews = _with_skipped(read_stream(stream, textfiles.name_of(file), reading), reading)
+        first = list(islice(reviews, writer.looks_ahead))  # a pipe, too, is refused before the model loads
         if not first:
             reading.conclude(0)
-        writer.prepare(first)
+        if total is None:
+            writer.prepare(first)
 
         from absa.bulk.resuming import continued
         from absa.prediction import load
 
-        opened = load(model, device=device, full_precision=full_precision)
-        reviews = _with_progress(chain(first, reviews), stream, reading)
+        opened = load(model, device=device, full_precision=full_precision, any_language=any_language)
+        reviews = _with_progress(chain(first, reviews), total)
         reviews = (replace(review, aspects=None) for review in reviews) if find else reviews
         if target is None or (target.exists() and not target.is_file()):  # a pipe or a device
             with target.open("wb") if target else nullcontext(sys.stdout.buffer) as output:
@@ -66,28 +74,49 @@ def predict(
         else:
             with store.locked(target), target.open("w+b" if force else "a+b") as output:
                 _write(continued(output, str(target), reviews, opened, writer), output)
+    _report_unsupported(writer.unsupported, writer.count)
     reading.conclude(writer.count)
 
 
-def _write(records: Iterator[bytes], output: IO[bytes]) -> None:
+def _write(records: Iterable[bytes], output: IO[bytes]) -> None:
+    """Until the last record is out, the output ends inside one. So a reader can tell a failed run."""
+    held = b""
     for record in records:
-        output.write(record)
+        output.write(held + record[:1])
         output.flush()
+        held = record[1:]
+    output.write(held)
+    output.flush()
 
 
-def _with_progress(reviews: Iterator[Review], stream: IO[bytes], reading: Reading) -> Iterator[Review]:
+def _with_skipped(reviews: Iterator[Review], reading: Reading) -> Iterator[Review]:
+    """The rows that are skipped are counted on a review near them, so that a report learns of them."""
+    held, told = next(reviews, None), 0
+    while held:
+        following = next(reviews, None)
+        if count := reading.skipped - told:
+            held = replace(held, extra={**held.extra, SKIPPED: count + count_skipped(held)})
+        told = reading.skipped
+        yield held
+        held = following
+
+
+def _report_unsupported(languages: Counter[str], reviews: int) -> None:
+    if languages:
+        log.warning(
+            "%s of %s reviews are in a language that this model cannot read, and have no answer: %s.",
+            *(f"{languages.total():,}", f"{reviews:,}"),
+            ", ".join(f"{code} {count:,}" for code, count in languages.most_common()),
+        )
+
+
+def _with_progress(reviews: Iterator[Review], total: int | None) -> Iterator[Review]:
     """A bar on a terminal, and now and then a line in a log."""
-    size = 0
-    if stream.seekable() and not reading.rows:
-        position, size = stream.tell(), stream.seek(0, 2)
-        stream.seek(position)
     said = time.monotonic()
-    with tqdm(total=reading.rows, unit=" reviews", leave=False, disable=None, delay=1, smoothing=0) as bar:
+    with tqdm(total=total, unit=" reviews", leave=False, disable=None, delay=1, smoothing=0) as bar:
         for count, review in enumerate(reviews, start=1):
             yield review
             bar.update()
-            if size and count % 1000 == 0:
-                bar.total = round(count * size / stream.tell())
             if bar.disable and time.monotonic() > said + _SECONDS_BETWEEN_LINES:
                 said = time.monotonic()
                 log.info("%s reviews so far.", f"{count:,}")

@@ -11,8 +11,9 @@ from typing import IO
 
 from absa.bulk.writers import Writer
 from absa.data.formats import stream_file
-from absa.data.records import Review
-from absa.prediction import Model
+from absa.data.reading import Reading
+from absa.data.records import LANGUAGE, UNSUPPORTED, Review
+from absa.prediction import Model, judged
 from kgembed import InputError
 
 log = logging.getLogger(__name__)
@@ -30,11 +31,11 @@ def continued(
     foreign = InputError(f"{name} holds other work. Choose another --out, or replace it with --force.")
     output.seek(0)
     compared: list[tuple[Review, Review]] = []
-    for earlier in _surely_whole(name):
+    for earlier in _surely_whole(name, writer.format):
         review = next(reviews, None)
         if review is None or (review.aspects is not None and _spans(review) != _spans(earlier)):
             raise foreign
-        content = writer(replace(review, aspects=earlier.aspects or ()))
+        content = writer(_as_answered(review, earlier))
         if output.read(len(content)) != content:
             raise foreign
         if earlier.aspects and len(compared) < _COMPARED:
@@ -57,10 +58,21 @@ def continued(
     yield from records
 
 
-def _surely_whole(name: str) -> Iterator[Review]:
+def _as_answered(review: Review, earlier: Review) -> Review:
+    answers = earlier.aspects or ()
+    aspects = (
+        judged(aspect, answer.polarity, answer.extra.get("confidence"))
+        for aspect, answer in zip(review.aspects or answers, answers, strict=True)
+    )
+    found = {name: earlier.extra[name] for name in (LANGUAGE, UNSUPPORTED) if name in earlier.extra}
+    extra = {**review.extra, **{name: value for name, value in found.items() if name not in review.extra}}
+    return replace(review, aspects=tuple(aspects), extra=extra)
+
+
+def _surely_whole(name: str, format: str) -> Iterator[Review]:
     last: deque[Review] = deque()
     with suppress(InputError):  # at the place where it was cut off
-        for review in stream_file(name):
+        for review in stream_file(name, Reading(input_format=format)):
             last.append(review)
             if len(last) > _REDONE:
                 yield last.popleft()

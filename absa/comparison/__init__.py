@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from absa.comparison import cells, grids, plans, summary, writing
+from absa.data.reading import Reading
 from absa.jobs import Job
 from absa.options import Options
-from kgembed import InputError, devices, store
+from kgembed import InputError, devices, store, textfiles
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,8 @@ def compare(
     shard: str = "1/1",
     prepare: bool = False,
     report_only: bool = False,
+    encoding: str = textfiles.UTF8,
+    input_format: str | None = None,
     device: str = "auto",
     out: store.PathLike | None = None,
     **options: Any,
@@ -50,10 +53,13 @@ def compare(
     else:
         if out is not None:
             plans.require_own_folder(Path(out))
+        reading = Reading(encoding=encoding, input_format=input_format)
+        if isinstance(kge, store.PipedPath):  # mistakes should not wait for it
+            plans.check_data(grids.read(paths, None, vary or {}, options).selected(only), reading)
         asked = grids.read(paths, kge, vary or {}, options).selected(only)
         if controls is None:
             controls = kge is not None or asked.controls
-        plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds, seed), controls, device)
+        plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds, seed), controls, device, reading)
         folder = plan.default_folder if out is None else Path(out)
         plan.save(folder)
 

@@ -16,6 +16,7 @@ from absa import overlap
 from absa.comparison.grids import Entry, Grid
 from absa.corpus import list_items, split
 from absa.data.datasets import NAMES, Dataset, open_dataset
+from absa.data.reading import Reading
 from absa.jobs import Job, read_roles
 from absa.options import Options, has_sentiment
 from absa.settings import Settings
@@ -97,14 +98,14 @@ def require_own_folder(folder: Path) -> None:
 
 
 def make_plan(
-    grid: Grid, seeds: Sequence[int], has_controls: bool, device: str
+    grid: Grid, seeds: Sequence[int], has_controls: bool, device: str, reading: Reading
 ) -> tuple[Plan, dict[str, Job]]:
     """Also each cell's job, by its key."""
     log.info("Seeds: %s.", ", ".join(map(str, seeds)))
 
     @cache
     def dataset(name: str, role: str) -> Dataset:
-        return open_dataset(name if name in NAMES else _path(name, grid.folder), role)
+        return _open(name, role, grid, reading)
 
     def datasets(entry: Entry) -> dict[str, list[Dataset]]:
         return {role: [dataset(name, role) for name in names] for role, names in entry.files.items()}
@@ -144,6 +145,16 @@ def make_plan(
     return Plan(grid.name, grid.title, rows), jobs
 
 
+def _open(name: str, role: str, grid: Grid, reading: Reading) -> Dataset:
+    return open_dataset(name if name in NAMES else _path(name, grid.folder), role, reading=reading)
+
+
+def check_data(grid: Grid, reading: Reading) -> None:
+    """That each of its files is there."""
+    for name in {name for entry in grid.entries for names in entry.files.values() for name in names}:
+        _open(name, "data", grid, reading)
+
+
 def _unset_variable(path: str) -> str | None:
     return next((name for name in _VARIABLE.findall(path) if not os.environ.get(name)), None)
 
@@ -179,9 +190,8 @@ def _check_data(name: str, datasets: dict[str, list[Dataset]], seed: int) -> Non
     examples = list_items(read_roles(datasets))
     split(examples, seed)
     seen = overlap.hashes(example.text for example in examples if example.role != "test")
-    overlap.warn(
-        f"The test data of {name}", (example.text for example in examples if example.role == "test"), seen
-    )
+    tested = overlap.hashes(example.text for example in examples if example.role == "test")
+    overlap.warn(f"The test data of {name}", tested, seen)
 
 
 def _controls(job: Job, options: Options) -> Iterator[tuple[str, Job]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from absa.comparison.summary import METRICS, in_points
-from kgembed import store, textfiles
+from kgembed import store, tables
 from kgembed.store import Json
 
 Cells = list[list[str]]
@@ -83,15 +83,15 @@ def _csv(rows: Sequence[Json]) -> bytes:
         return " ".join(map(str, value)) if isinstance(value, list) else value
 
     names = list(dict.fromkeys(["data", "variant", *(name for row in rows for name in row)]))
-    return textfiles.csv_rows([names, *([cell(row.get(name)) for name in names] for row in rows)])
+    return tables.csv_rows([names, *([cell(row.get(name)) for name in names] for row in rows)])
 
 
 def write_files(summary: Json, folder: Path) -> None:
-    tables = [table for table in (score_table(summary), difference_table(summary)) if table]
+    shown = [table for table in (score_table(summary), difference_table(summary)) if table]
     files = {
         "scores.csv": _csv(summary["rows"]),
         "differences.csv": _csv(summary["differences"]),
-        "tables.tex": "\n".join(map(_latex, tables)).encode(),
+        "tables.tex": "\n".join(map(_latex, shown)).encode(),
     }
     if any(row["seeds"] for row in summary["rows"]):
         from absa.comparison.plot import plot

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from absa.data import huliu, published
 from absa.data.formats import read_file
+from absa.data.reading import Reading
 from absa.data.records import CONFLICT, Review, require_labels, sentence_key
 from absa.data.splitting import hold_out
 from kgembed import InputError, resources, store, textfiles
@@ -75,9 +76,14 @@ class Dataset:
         return [review for review in reviews if review.aspects is not None]
 
 
-def open_dataset(data: store.PathLike | Dataset, role: str = "data", exhaustive: bool = False) -> Dataset:
+def open_dataset(
+    data: store.PathLike | Dataset,
+    role: str = "data",
+    exhaustive: bool = False,
+    reading: Reading | None = None,
+) -> Dataset:
     """With `exhaustive`, every record is taken to list all its aspects, and one that lists none has none."""
-    dataset = data if isinstance(data, Dataset) else _open(data, role)
+    dataset = data if isinstance(data, Dataset) else _open(data, role, reading or Reading())
     if not exhaustive:
         return dataset
 
@@ -107,13 +113,13 @@ def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:
     return replace(dataset, inputs=inputs, read=read)
 
 
-def _open(data: store.PathLike, role: str) -> Dataset:
+def _open(data: store.PathLike, role: str, reading: Reading) -> Dataset:
     path = Path(data)
     if data in NAMES and not path.is_file():
         return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
         raise InputError(f"{data} is neither a file nor a data set. The data sets are: {', '.join(NAMES)}.")
-    file = textfiles.TextFile.read(data)
+    file = textfiles.TextFile.read(data, reading.encoding, reading.input_format)
     # "train" alone would not tell restaurant14/train.xml from laptop14/train.xml.
     name = path.absolute().parent.name if path.stem.lower() == "train" else Path(file.name).stem
     return Dataset(name, [file.as_input(role)], lambda: read_file(file))

@@ -1,21 +1,35 @@
-"""Telling a file's format from its content, whatever it is named."""
+"""Choosing a file's reader: by --input-format, else by its name, unless its content is unmistakable."""
 
 import io
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from absa.data import columns, delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
-from absa.data.reading import Reading, lines
-from absa.data.records import Review
+from absa.data import delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
+from absa.data.reading import Reading
+from absa.data.records import Review, with_numbered_labels
 from kgembed import InputError, store, textfiles
 
-_HEAD = 1 << 18  # bytes
-_JSON_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\{[ \t]*[^\s]")
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|!|(?s:.*)<sentence\b|sentence)|(\xff\xfe|\xfe\xff)?[\s\0]*<\0")
-_HULIU_LINE = re.compile(r"(.*[\]}][ ,]*)##(?!#)|##[^#\s]")
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_RECORD_LINE = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"(.*")?text"\s*:.*\}\s*')
+_ENDINGS = {"csv": "csv", "tsv": "csv", "tab": "csv", "json": "json", "jsonl": "json", "ndjson": "json"}
+_ENDINGS |= {"xml": "xml", "seg": "three-line", "atepc": "pyabsa"}
+
+
+class _Research(NamedTuple):
+    title: str
+    share: Callable[[list[str]], float]  # of these lines that only this format would have
+    read: Callable[[textfiles.TextFile], list[Review]]
+
+
+_RESEARCH = {
+    "three-line": _Research("three lines an example", three_line.share, three_line.read),
+    "aste": _Research("ASTE's triplets", tokenised.aste_share, tokenised.read_aste),
+    "pyabsa": _Research("PyABSA's tagged words", tokenised.pyabsa_share, tokenised.read_pyabsa),
+    "huliu": _Research("Hu and Liu's format", huliu.share, huliu.read),
+    "kgan": _Research("KGAN's marked words", tokenised.kgan_share, tokenised.read_kgan),
+}
 
 
 class _Joined(io.RawIOBase):
@@ -36,23 +50,22 @@ class _Joined(io.RawIOBase):
 def stream_file(path: store.PathLike, reading: Reading | None = None) -> Iterator[Review]:
     """`-` is standard input."""
     with textfiles.open_input(path) as stream:
-        yield from read_stream(stream, "stdin" if path == "-" else str(path), reading or Reading())
+        yield from read_stream(stream, textfiles.name_of(path), reading or Reading())
 
 
 def read_file(file: textfiles.TextFile) -> list[Review]:
-    return list(read_stream(io.BytesIO(file.content), file.name, Reading()))
-
-
-def _whole(stream: IO[bytes], name: str) -> textfiles.TextFile:
-    return textfiles.TextFile(name, textfiles.read_whole(stream, name))
+    reading = Reading(encoding=file.encoding or textfiles.UTF8, input_format=file.format)
+    return list(read_stream(io.BytesIO(file.content), file.name, reading))
 
 
 def _with_head(stream: Any) -> tuple[bytes, io.BufferedReader]:
     """The first bytes, and the stream from its start again, also where it is a pipe."""
-    head = stream.readline(_HEAD)
-    if not _JSON_LINE.match(head):  # records may come slowly, and are not waited for
-        head += stream.read(_HEAD)
-    return head, io.BufferedReader(_Joined(chain([head], iter(lambda: stream.read1(_HEAD), b""))))
+    head = stream.readline(textfiles.HEAD)
+    if stream.seekable() or not _RECORD_LINE.fullmatch(
+        head
+    ):  # records may come slowly, and are not waited for
+        head += stream.read(textfiles.HEAD)
+    return head, io.BufferedReader(_Joined(chain([head], iter(lambda: stream.read1(textfiles.HEAD), b""))))
 
 
 def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
@@ -63,68 +76,86 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
 
         stream = io.BufferedReader(_Joined(block for _, block in streams.blocks(rewound, name)))
         head, rewound = _with_head(stream)
-    if head.startswith((_ZIP, _XLS)) or (head.startswith(_PARQUET) and b"\0" in head):
-        return _read_binary(
-            head, stream if stream.seekable() else io.BytesIO(_whole(rewound, name).content), name, reading
-        )
-    if _XML.match(head):
-        return iter(semeval.read(_whole(rewound, name)))
-    if b"\0" in head.lstrip(b"\r\n")[:16]:
-        raise InputError(f"{name}:1: {textfiles.NOT_UTF8}")
-    text = io.TextIOWrapper(rewound, "utf-8-sig", "surrogateescape", newline="")
-    first_lines = head.splitlines()[: textfiles.HEAD_LINES]
-    if _JSON_LINE.match(head) or 2 * sum(line.startswith(b'{"') for line in first_lines) > len(first_lines):
-        return jsonl.read_lines(lines(text, name), name, reading)
-
-    start = head.decode("utf-8-sig", "replace")
-    if re.match(r'\s*(\{|\[\s*["{\]])', start):
-        return jsonl.read_list(_whole(rewound, name), reading)
-    first_rows = delimited.Head(start)
-    layout = first_rows.named_layout(reading.text_column)
-    if not layout and (read := _research_reader(start)):
-        return iter(read(_whole(rewound, name)))
-    if not start.strip() and (not start or not reading.takes_raw_text):
-        return iter(())
-    layout = layout or first_rows.guessed_layout(name, reading.text_column)
-    return _read_sheet(delimited.read(lines(text, name), layout, name, reading), reading)
+    is_parquet = reading.input_format == "parquet" or (head.startswith(_PARQUET) and b"\0" in head)
+    if is_parquet or reading.input_format == "xlsx" or head.startswith((_ZIP, _XLS)):
+        stream = stream if stream.seekable() else io.BytesIO(textfiles.read_whole(rewound, name))
+        reviews = _read_binary(stream, name, reading, is_parquet, head.startswith(_ZIP))
+    else:
+        reviews = _read_text(rewound, head, name, reading)
+    return reviews if reading.takes_raw_text else with_numbered_labels(reviews)  # prediction needs no labels
 
 
-def _read_binary(head: bytes, stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
-    is_archive = head.startswith(_ZIP) and not sheets.is_workbook(stream, name)
+def _read_binary(
+    stream: IO[bytes], name: str, reading: Reading, is_parquet: bool, is_zip: bool
+) -> Iterator[Review]:
+    is_archive = is_zip and not sheets.is_workbook(stream, name)
     stream.seek(0)
     if is_archive:
-        return iter(huliu.read_archive(textfiles.TextFile(name, stream.read())))
-    if head.startswith(_PARQUET):
-        return _read_sheet(sheets.read_parquet(stream, name, reading), reading)
-    return _read_sheet(sheets.read_workbook(stream, name, reading), reading)
-
-
-def _research_reader(start: str) -> Callable[[textfiles.TextFile], list[Review]] | None:
-    head = [line for line in textfiles.head_lines(start) if line.strip()]
-    if not head:
-        return None
-    if three_line.MARKER in head[0]:
-        return three_line.read
-    if "####" in head[0] and tokenised.ASTE_LINE.match(head[0]):
-        return tokenised.read_aste
-    if tokenised.PYABSA_LINE.fullmatch(head[0]) and len(head[0].split()) == 3:
-        return tokenised.read_pyabsa
-    if any(map(_HULIU_LINE.match, head)):
-        return huliu.read
-    marked = sum(any(map(tokenised.KGAN_MARK.fullmatch, line.split())) for line in head)
-    return tokenised.read_kgan if 2 * marked >= len(head) else None
-
-
-def _read_sheet(sheet: sheets.Sheet, reading: Reading) -> Iterator[Review]:
-    if reading.text_column is None and columns.labelled_columns(sheet.names):
-        if known := table.predicted_columns(sheet.names):
-            return table.read_predicted(sheet, known, reading)
-        return table.read_labelled(sheet, reading)
-    if reading.takes_raw_text or "aspects" in sheet.names:
-        return table.read_raw(sheet, reading)
-    raise InputError(
-        f"{sheet.name}: it names no aspects. A table needs a header row with the columns text, aspect and, "
-        "for training, polarity. Also read: JSON Lines records, SemEval and MAMS XML, three-line $T$ files, "
-        "Hu and Liu's reviews, and the files of ARTS, KGAN, ASTE, DualGCN, PyABSA and SetFit. "
-        "Unlabelled reviews are for `absa predict`."
+        return iter(huliu.read_archive(textfiles.TextFile(name, stream.read(), reading.encoding)))
+    return table.read(
+        sheets.read_parquet(stream, name) if is_parquet else sheets.read_workbook(stream, name, reading),
+        reading,
     )
+
+
+def _read_text(stream: IO[bytes], head: bytes, name: str, reading: Reading) -> Iterator[Review]:
+    def whole() -> textfiles.TextFile:
+        return textfiles.TextFile(name, textfiles.read_whole(stream, name), reading.encoding)
+
+    start, ending = head.decode(reading.encoding, "replace").removeprefix("\ufeff"), textfiles.suffix_of(name)
+    named = reading.input_format or _ENDINGS.get(ending)
+    is_open = reading.input_format is None  # to what the content shows
+    if (
+        named == "xml"
+        if not is_open
+        else semeval.is_xml(start, is_expected=named == "xml" or not reading.takes_raw_text)
+    ):
+        return iter(semeval.read(whole()))
+    lines = textfiles.lines(stream, name, reading.encoding)
+    if "\ufffd" in start[:-1] or "\0" in start[:16]:  # the wrong encoding is named before any other fault
+        list(
+            textfiles.lines(
+                io.BytesIO(head[: head.rfind(b"\n")] if len(head) > 4096 else head), name, reading.encoding
+            )
+        )
+    if (
+        named == "json"
+        if not is_open
+        else jsonl.is_json(start, is_expected=named == "json" or not reading.takes_raw_text)
+    ):
+        return (
+            jsonl.read_document(whole(), reading)
+            if jsonl.is_document(start)
+            else jsonl.read_lines(lines, name, reading)
+        )
+    if not start.strip() and (not start or not reading.takes_raw_text):
+        return iter(())
+
+    is_declared = named in ("csv", "tsv") or (is_open and bool(reading.text_columns))
+    layout = (
+        delimited.find_layout(start, reading, is_declared, ending == "txt")
+        if is_open or is_declared
+        else None
+    )
+    if is_open and not (layout and layout.is_named) and not (is_declared and reading.takes_raw_text):
+        named = _research_format(start, reading) or named
+    if named in _RESEARCH and not (layout and layout.is_named):
+        reviews = _RESEARCH[named].read(whole())
+        reading.say(name, f"read as {_RESEARCH[named].title} (--input-format {named})")
+        return iter(reviews)
+    if not layout and named in ("json", "xml"):
+        raise InputError(f"{name}: it is not {named.upper()}, as its name says. Give its --input-format.")
+    if is_open and reading.takes_raw_text and named != "csv":
+        reading.say(name, "read as a table" if layout else "read as plain text, with a review on each line")
+    return table.read(delimited.read(lines, layout or delimited.PLAIN_TEXT, name, reading), reading)
+
+
+def _research_format(start: str, reading: Reading) -> str | None:
+    """Where the file may be raw reviews, nearly all lines must fit. Its reader names any that does not."""
+    lines = textfiles.split_lines(start)
+    lines = [
+        line for line in (lines[:-1] if len(start) >= textfiles.HEAD / 4 else lines)[:3000] if line.strip()
+    ]
+    shares = {name: format.share(lines) for name, format in _RESEARCH.items() if lines}
+    best = max(shares, key=shares.__getitem__, default=None)
+    return best if best and shares[best] >= (0.9 if reading.takes_raw_text else 0.5) else None

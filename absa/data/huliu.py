@@ -15,9 +15,20 @@ _LARGEST_ARCHIVE = 1 << 30
 _FIX = "Only xlsx files and Hu and Liu's archives are read as they are. Unpack others."
 
 
+def share(lines: list[str]) -> float:
+    """Of the lines that are sentences, titles or the header. A hashtag is not enough: some line has a tag."""
+    has_tags = any(TAG.search(line.partition("##")[0][:1000]) for line in lines if "##" in line)
+    return has_tags * sum("##" in line or line.startswith(("*", "[t]")) for line in lines) / len(lines)
+
+
 def read(file: textfiles.TextFile) -> list[Review]:
-    reviews = []
-    for number, line in enumerate(textfiles.split_lines(file.text()), start=1):
+    reviews, lines = [], textfiles.split_lines(file.text())
+    filled = [line for line in lines if line.strip()]
+    if filled and share(filled) < 0.5:
+        raise InputError(
+            f"{file.name}: most lines are not like feature[+2]##sentence. Give its --input-format."
+        )
+    for number, line in enumerate(lines, start=1):
         tags, separator, sentence = line.partition("##")
         if not separator or not sentence.strip():  # a header, a title, or one of a dozen mistyped lines
             continue
@@ -42,7 +53,7 @@ def unpack(file: textfiles.TextFile) -> list[textfiles.TextFile]:
             if sum(item.file_size for item in members) > _LARGEST_ARCHIVE:
                 raise InputError(f"{file.name}: it unpacks to over 1 GiB. {_FIX}")
             return [
-                textfiles.TextFile(f"{file.name}/{item.filename}", archive.read(item))
+                textfiles.TextFile(f"{file.name}/{item.filename}", archive.read(item), file.encoding)
                 for item in sorted(members, key=lambda item: item.filename)
             ]
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
@@ -50,7 +61,7 @@ def unpack(file: textfiles.TextFile) -> list[textfiles.TextFile]:
 
 
 def read_archive(file: textfiles.TextFile) -> list[Review]:
-    reviews = [review for member in unpack(file) for review in read(member)]
+    reviews = [review for member in unpack(file) if b"]##" in member.content for review in read(member)]
     if not reviews:
         raise InputError(f"{file.name}: it is a zip file. {_FIX}")
     return reviews

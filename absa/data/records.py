@@ -13,9 +13,13 @@ from kgembed import InputError
 LABELS = ("positive", "neutral", "negative")  # in the order of the model's outputs
 CONFLICT = "conflict"
 _SPELLINGS = {spelling: label for label in (*LABELS, CONFLICT) for spelling in (label, label[:3])}
-# Hence no bare 0 and 1: without a -1 beside them, 0 is as often negative as neutral.
-SIGNED_LABELS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
+_SIGNS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
+_SIGNS |= {f"{number}.0": label for number, label in _SIGNS.items()}
 VARIANT_OF = "variant_of"  # the field that names the source of an ARTS example
+# Fields that tell a report what has no answer: a review's language, and a count of unreadable rows near it.
+UNSUPPORTED, SKIPPED = "unsupported_language", "skipped_rows"
+LANGUAGE = "language"
+MODEL_POLARITY = "model_polarity"  # in a CSV of predictions, a copy of the polarity that shows a correction
 
 OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
 
@@ -77,12 +81,17 @@ class Review:
         return record | dict(self.extra)
 
 
+def count_skipped(review: Review) -> int:
+    count = str(review.extra.get(SKIPPED))
+    return int(float(count)) if OFFSET.fullmatch(count) else 0
+
+
 def sentence_key(text: str) -> str:
     """What two copies of a sentence share, whatever their case, spacing and punctuation."""
     return re.sub(r"[\W_]", "", text.lower())
 
 
-def _occurrences(text: str, term: str) -> list[tuple[int, int]]:
+def occurrences(text: str, term: str) -> list[tuple[int, int]]:
     """Where the term stands as whole words: as given, else in any case, else with a plural ending."""
     words = r"\s+".join(map(re.escape, term.split()))
     before = r"(?<![^\W_])" if term.strip()[0].isalnum() else ""
@@ -93,25 +102,66 @@ def _occurrences(text: str, term: str) -> list[tuple[int, int]]:
     return []
 
 
+def spell_label(label: object) -> str | None:
+    return _SPELLINGS.get(str(label).strip().lower())
+
+
+def from_utf16(text: str, offset: int) -> int:
+    """JavaScript, Java and Excel count an emoji as two characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")[: 2 * offset].decode("utf-16-le", "replace"))
+
+
+def _in_characters(text: str, aspects: list[Aspect]) -> list[Aspect]:
+    """With offsets that count UTF-16 units counted anew, if only then every term fits."""
+
+    def all_fit(own: list[Aspect]) -> bool:
+        return all(text.startswith(aspect.term, aspect.start) for aspect in own if aspect.start is not None)
+
+    def moved(aspect: Aspect) -> Aspect:
+        start, end = (side and from_utf16(text, side) for side in (aspect.start, aspect.end))
+        return replace(aspect, start=start, end=end)
+
+    if text.isascii() or all_fit(aspects) or len(aspects) * len(text) > _MOST_SEARCHED:
+        return aspects
+    return counted if all_fit(counted := [*map(moved, aspects)]) else aspects
+
+
+def with_numbered_labels(reviews: Iterator[Review]) -> Iterator[Review]:
+    """1, 0 and -1 become labels, unless the file has 0 and no -1: then 0 is as often negative as neutral."""
+    for review in reviews:
+        if not any(aspect.polarity in _SIGNS for aspect in review.aspects or ()):
+            yield review
+            continue
+        rest = [review, *reviews]
+        used = {_SIGNS.get(aspect.polarity or "") for review in rest for aspect in review.aspects or ()}
+        signs = _SIGNS if "negative" in used or "neutral" not in used else {}
+        for review in rest:
+            own = (
+                replace(one, polarity=signs.get(one.polarity or "", one.polarity))
+                for one in review.aspects or ()
+            )
+            yield replace(review, aspects=tuple(own)) if review.aspects else review
+
+
 def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str, Any], place: str) -> Review:
     """A review with its offsets checked, or found where none were given, and its labels spelt our way."""
     if aspects is None:
         return Review(text, None, extra, place)
-    checked = []
+    checked, aspects = [], _in_characters(text, list(aspects))
     mentions: Counter[str] = Counter()
-    occurrences: dict[str, list[tuple[int, int]]] = {}
+    places: dict[str, list[tuple[int, int]]] = {}
     for aspect in aspects:
         if not aspect.term.strip():
             raise InputError(f"{place}: an aspect's term is empty. Give the words, or leave the aspect out.")
         if aspect.start is None and aspect.end is None:
-            if aspect.term not in occurrences:
-                if len(occurrences) * len(text) > _MOST_SEARCHED:
+            if aspect.term not in places:
+                if len(places) * len(text) > _MOST_SEARCHED:
                     raise InputError(
                         f"{place}: it has too many terms to look for in so long a text. "
                         "Give their offsets, or divide the record."
                     )
-                occurrences[aspect.term] = _occurrences(text, aspect.term)
-            if found := occurrences[aspect.term]:
+                places[aspect.term] = occurrences(text, aspect.term)
+            if found := places[aspect.term]:
                 # A term listed twice means its first occurrence, then its second.
                 start, end = found[min(mentions[aspect.term], len(found) - 1)]
                 mentions[aspect.term] += 1
@@ -128,7 +178,7 @@ def make_review(text: str, aspects: Iterable[Aspect] | None, extra: Mapping[str,
                 aspect = replace(aspect, start=start, end=end)
         if aspect.polarity not in LABELS:
             label = (aspect.polarity or "").strip()
-            aspect = replace(aspect, polarity=_SPELLINGS.get(label.lower(), label or None))
+            aspect = replace(aspect, polarity=spell_label(label) or label or None)
         checked.append(aspect)
     return Review(text, tuple(checked), extra, place)
 
@@ -220,7 +270,10 @@ def require_labels(reviews: Iterable[Review], allow_missing: bool = False) -> No
     ]
     if faults:
         more = f" and {len(faults) - 10} more" if len(faults) > 10 else ""
+        is_numbered = any(fault.endswith("('0')") for fault in faults)
         raise InputError(
             f"Unusable polarity at {', '.join(faults[:10])}{more}. "
             f"The allowed labels are {', '.join(LABELS)} and {CONFLICT}."
+            + " Without a -1 beside it, 0 may be negative or neutral, so write the words."
+            * is_numbered
         )

@@ -1,11 +1,19 @@
 """SemEval 2014, 2015 and 2016 XML, and MAMS, which has the 2014 layout."""
 
+import re
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from absa.data.reading import DEEPEST
 from absa.data.records import Aspect, Record, Review, make_review, one_per_span, parse_offset
 from kgembed import InputError, textfiles
+
+
+def is_xml(head: str, is_expected: bool) -> bool:
+    """A raw review may open with a tag too. XML may be in UTF-16 without being told so."""
+    head = head.replace("\0", "").lstrip("\ufffd \t\r\n")
+    has_sentences = head.startswith("<") and re.search(r"<sentence\b[^<>]*>\s*<text>|<sentences\b", head)
+    return bool(has_sentences or (is_expected and re.match(r"<(\?xml|!|sentence)", head)))
 
 
 def read(file: textfiles.TextFile) -> list[Review]:
@@ -40,7 +48,7 @@ def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
-        parser.Parse(file.content, True)
+        parser.Parse(file.content if file.encoding in (None, textfiles.UTF8) else file.text(), True)
     except expat.ExpatError as error:
         fault = expat.errors.messages[error.code]
         raise InputError(

@@ -1,9 +1,8 @@
 """Rows under a header, and those of xlsx and Parquet files."""
 
-import logging
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from itertools import islice
@@ -11,9 +10,7 @@ from typing import IO, Any
 
 from absa.data import columns
 from absa.data.reading import Reading
-from kgembed import InputError, textfiles
-
-log = logging.getLogger(__name__)
+from kgembed import InputError, tables
 
 Row = tuple[str, list[Any]]  # its place, and its cells
 
@@ -42,13 +39,12 @@ def _plain(value: object) -> object:
     return value if isinstance(value, str | int | None) else str(value)
 
 
-def read_parquet(stream: IO[bytes], name: str, reading: Reading) -> Sheet:
+def read_parquet(stream: IO[bytes], name: str) -> Sheet:
     import pyarrow.parquet
 
     def rows() -> Iterator[Any]:
         try:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            reading.rows = file.metadata.num_rows
             yield file.schema_arrow.names
             for batch in file.iter_batches(1024, use_threads=False):
                 yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
@@ -90,24 +86,25 @@ def read_workbook(stream: IO[bytes], name: str, reading: Reading) -> Sheet:
     def rows(title: str) -> Iterator[list[str]]:
         return ([*map(_workbook_cell, row)] for row in sheets[title].iter_rows())
 
-    heads = {title: list(islice(rows(title), textfiles.HEAD_LINES)) for title in sheets}
-    headers = {title: columns.named_header(head, reading.text_column) for title, head in heads.items()}
-    meant = [title for title in sheets if headers[title] is not None] or list(sheets)
+    heads = {title: list(islice(rows(title), tables.HEADER_ROWS)) for title in sheets}
+    headers = {title: tables.find_header(head, columns.header_test(reading)) for title, head in heads.items()}
+    meant = [title for title in sheets if headers[title][1]] or list(sheets)
     if len(meant) != 1:
         cause = "several sheets may hold the reviews" if meant else "there is no such sheet, or it is empty"
         fix = "Give --sheet" if reading.takes_raw_text else "Save, by itself,"
         raise InputError(f"{name}: {cause}. {fix} one of: {', '.join(map(repr, meant or book.sheet_names))}.")
-    (title,), header = meant, headers[meant[0]]
+    (title,), (header, is_named) = meant, headers[meant[0]]
     if len(sheets) > 1:
-        log.info("%s: reading the sheet %r.", name, title)
-    if header is None:
-        header = columns.first_full_row(heads[title])
+        reading.say(name, f"reading the sheet {title!r}")
+    if not is_named:
         require_names(heads[title][header], f"{name}, row {header + 1}")
-    reading.rows = sheets[title].height
     placed = ((f"{name}, row {at}", row) for at, row in enumerate(rows(title), start=1))
     return Sheet(name, [cell.strip() for cell in heads[title][header]], islice(placed, header + 1, None))
 
 
-def require_names(row: list[str], place: str) -> None:
+def require_names(row: Sequence[str], place: str) -> None:
     if not columns.could_be_names(row):
-        raise InputError(f"{place}: these are values, and not names. Add a header row above them.")
+        raise InputError(
+            f"{place}: these are values, and not names. Add a header row or, for a review on each line, "
+            "give --input-format text."
+        )

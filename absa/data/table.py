@@ -1,29 +1,90 @@
 """A table's rows as reviews: one review a row, or one aspect a row."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby, islice, pairwise, starmap
 from operator import itemgetter
 from typing import Any
 
 from absa.data import columns
-from absa.data.reading import Reading
+from absa.data.reading import SAMPLE, Reading
 from absa.data.records import (
+    LANGUAGE,
+    MODEL_POLARITY,
     OFFSET,
-    SIGNED_LABELS,
+    SKIPPED,
+    UNSUPPORTED,
     Aspect,
     Record,
     Review,
     from_record,
     make_review,
+    occurrences,
     ordinal_start,
     parse_offset,
 )
 from absa.data.sheets import Row, Sheet
-from kgembed import InputError, textfiles
+from kgembed import InputError, tables
 
-PREDICTED = ("text", "aspect", "start", "end", "polarity", "confidence")  # the last columns of our own CSV
-_SAMPLE = 1000  # rows
+# Our own CSV has these after the user's columns, and ends with the second three.
+ANSWER_COLUMNS = ("text", "aspect", "start", "end", "polarity", "confidence")
+REVIEW_COLUMNS = (SKIPPED, UNSUPPORTED, LANGUAGE)
+
+
+def read(sheet: Sheet, reading: Reading) -> Iterator[Review]:
+    """Each row is a review or, where a column has words of the texts, one of its aspects."""
+    skipped, rows = reading.skipped, _filled_rows(sheet)
+    known = {} if reading.text_columns else columns.labelled_columns(sheet.names)
+    if known and (ours := _predicted_columns(sheet.names)):
+        yield from _read_predicted(replace(sheet, rows=rows), ours, reading)
+        return
+    # The faults of a sample would be counted before their turn, so each row takes its number with it.
+    numbered: Iterator[tuple[int, str, list[Any]]] = (
+        (at + reading.skipped - skipped, *row) for at, row in enumerate(rows, start=1)
+    )
+    sample = list(islice(numbered, SAMPLE))
+    cells, headers = [row for *_, row in sample], 0
+    while headers < min(2, len(cells)) and columns.is_second_header(
+        sheet.names, cells[headers], cells[2:50] or cells[headers + 1 :]
+    ):
+        reading.say(sample[headers][1], "this row belongs to the header")
+        headers += 1
+    numbered, cells = islice(chain(sample, numbered), headers, None), cells[headers:]
+
+    placed = replace(sheet, rows=((place, row) for _, place, row in numbered))
+    if known and not reading.takes_raw_text:
+        yield from _read_labelled(placed, known, cells, reading)
+    elif known and _has_terms(cells, known):
+        reading.say(sheet.name, f"the aspects are those in the column {sheet.names[known['aspect']]!r}")
+        yield from _read_labelled(placed, known, cells, reading)
+    elif reading.takes_raw_text or "aspects" in sheet.names:
+        as_record = _raw_layout(sheet, cells, reading)
+        for number, place, row in numbered:  # a row without an id gets its number, counted from 1
+            try:
+                yield from_record({"id": number - headers, **as_record(place, row)}, place)
+            except InputError as error:
+                skipped += 1  # this row has had its number
+                reading.fault(error)
+    else:
+        raise InputError(
+            f"{sheet.name}: it names no aspects. A table needs a header row with the columns text, aspect "
+            "and, for training, polarity. For another labelled format, give --input-format. "
+            "Unlabelled reviews are for `absa predict`."
+        )
+
+
+def _has_terms(sample: tables.Rows, known: dict[str, int]) -> bool:
+    """A column named "term" or "target" may as well hold a semester or a goal."""
+    pairs = (
+        ["".join(map(columns.cell_text, row[known[name] :][:1])) for name in ("text", "aspect")]
+        for row in sample
+    )
+    found = [
+        bool(occurrences(text, term)) or (len(term) > 2 and term in text)
+        for text, term in pairs
+        if term.strip()
+    ]
+    return bool(found) and 2 * sum(found) >= len(found)
 
 
 def _filled_rows(sheet: Sheet) -> Iterator[Row]:
@@ -45,32 +106,22 @@ def _others(sheet: Sheet, others: dict[str, int], row: list[Any]) -> Record:
     return {name: row[at] for name, at in others.items() if sheet.names[at] or row[at]}
 
 
-def read_raw(sheet: Sheet, reading: Reading) -> Iterator[Review]:
-    """A row without an id gets its number, counted from 1."""
-    skipped, rows = reading.skipped, _filled_rows(sheet)
-    # The faults of a sample would be counted before their turn, so each row takes its number with it.
-    numbered = ((at + reading.skipped - skipped, *row) for at, row in enumerate(rows, start=1))
-    sample = list(islice(numbered, _SAMPLE))
-    text_at = columns.choose_text(sheet.names, [row for *_, row in sample], reading.text_column, sheet.name)
+def _raw_layout(sheet: Sheet, sample: tables.Rows, reading: Reading) -> Callable[[str, list[Any]], Record]:
+    texts = columns.choose_text(sheet.names, sample, reading, sheet.name)
     # Only Parquet can hold the lists of our own records.
     listed = {
         name: at
         for at, name in enumerate(sheet.names)
-        if name == "aspects"
-        and any(isinstance(cell, list) for *_, row in sample for cell in row[at : at + 1])
+        if name == "aspects" and any(isinstance(cell, list) for row in sample for cell in row[at : at + 1])
     }
-    others = columns.other_columns(sheet.names, {text_at, *listed.values()}) | listed
-    for number, place, row in chain(sample, numbered):
-        try:
-            if text_at >= len(row):
-                raise InputError(
-                    f"{place}: expected {len(sheet.names)} fields, found {len(row)}. Fill the row."
-                )
-            record = {"id": number, **_others(sheet, others, row), "text": columns.cell_text(row[text_at])}
-            yield from_record(record, place)
-        except InputError as error:
-            skipped += 1  # this row has had its number
-            reading.fault(error)
+    others = columns.other_columns(sheet.names, {*texts, *listed.values()}) | listed
+
+    def as_record(place: str, row: list[Any]) -> Record:
+        if max(texts) >= len(row):
+            raise InputError(f"{place}: expected {len(sheet.names)} fields, found {len(row)}. Fill the row.")
+        return _others(sheet, others, row) | {"text": columns.joined([row[at] for at in texts])}
+
+    return as_record
 
 
 class _AspectRows:
@@ -78,18 +129,17 @@ class _AspectRows:
 
     def __init__(self, sheet: Sheet, known: dict[str, int]) -> None:
         self.sheet, self.known = sheet, known
-        self.labels: dict[str, str] = {}  # other spellings
         self.rows: Iterator[Row] = (
             (place, [*map(columns.cell_text, row), *[""] * (len(sheet.names) - len(row))])
-            for place, row in _filled_rows(sheet)
+            for place, row in sheet.rows
         )
 
     def cell(self, row: list[str], column: str) -> str:
         return row[self.known[column]].strip() if column in self.known else ""
 
-    def groups(self) -> Iterator[list[Row]]:
-        """Neighbours that differ only in their aspect."""
-        of_aspect = {at for column, at in self.known.items() if column != "text"}
+    def groups(self, free: Iterable[int] = ()) -> Iterator[list[Row]]:
+        """Neighbours that differ only in their aspect, and in the `free` columns."""
+        of_aspect = {*self.known.values(), *free} - {self.known["text"]}
         shared = itemgetter(*(at for at in range(len(self.sheet.names)) if at not in of_aspect))
         return (list(group) for _, group in groupby(self.rows, key=lambda placed: shared(placed[1])))
 
@@ -118,38 +168,45 @@ class _AspectRows:
         term = term if start is None else row[self.known["aspect"]]
         if start is None and end is None and ordinal:
             start = ordinal_start(row[self.known["text"]], term, ordinal, place)
-        extra = {"confidence": _number(self.cell(row, "confidence"))} if "confidence" in self.known else {}
-        return Aspect(term, start, end, self.labels.get(label, label), extra, place)
+        extra: Record = {}
+        if "confidence" in self.known:
+            extra = {
+                "confidence": _number(self.cell(row, "confidence")),
+                MODEL_POLARITY: self.cell(row, MODEL_POLARITY),
+            }
+        return Aspect(term, start, end, label, extra, place)
 
 
-def read_labelled(sheet: Sheet, reading: Reading) -> Iterator[Review]:
-    table = _AspectRows(sheet, columns.labelled_columns(sheet.names))
-    # Labels may be spelt -1, 0 and 1, which only the whole file shows. Prediction has no use for them.
-    sample = list(islice(table.rows, _SAMPLE if reading.takes_raw_text else None))
-    table.rows = chain(sample, table.rows)
-    if any(table.cell(row, "polarity") == "-1" for _, row in sample):
-        table.labels = SIGNED_LABELS
+def _read_labelled(
+    sheet: Sheet, known: dict[str, int], sample: tables.Rows, reading: Reading
+) -> Iterator[Review]:
+    table = _AspectRows(sheet, known)
     # Columns named "from" and "to" may as well hold people or dates. Then they only pass through.
-    for side in ("start", "end"):
-        if not all(OFFSET.fullmatch(table.cell(row, side) or "0") for _, row in sample):
+    for side in known.keys() & {"start", "end"}:
+        cells = (columns.cell_text(cell).strip() for row in sample for cell in row[known[side] :][:1])
+        if not all(map(OFFSET.fullmatch, filter(None, cells))):
             del table.known[side]
     if sheet.names[table.known["aspect"]].lower() != "span":  # only SetFit's ordinal counts occurrences
         table.known.pop("ordinal", None)
     yield from table.reviews(table.groups(), reading)
 
 
-def predicted_columns(names: list[str]) -> dict[str, int]:
+def _predicted_columns(names: list[str]) -> dict[str, int]:
     """Empty unless all of ours are there. A user's column of a like name stands before ours."""
-    last = {textfiles.plain_name(name): at for at, name in enumerate(names)}
-    return {name: last[name] for name in PREDICTED} if last.keys() >= set(PREDICTED) else {}
+    last = {tables.plain_name(name): at for at, name in enumerate(names)}
+    known = {name: last[name] for name in (*ANSWER_COLUMNS, MODEL_POLARITY) if name in last}
+    return known if known.keys() >= set(ANSWER_COLUMNS) else {}
 
 
-def read_predicted(sheet: Sheet, known: dict[str, int], reading: Reading) -> Iterator[Review]:
+def _read_predicted(sheet: Sheet, known: dict[str, int], reading: Reading) -> Iterator[Review]:
     """Our own CSV. Its cells were made inert, and a row without an aspect says that none was found."""
-    table = _AspectRows(Sheet(sheet.name, [*map(textfiles.from_inert, sheet.names)], sheet.rows), known)
-    table.rows = ((place, [*map(textfiles.from_inert, row)]) for place, row in table.rows)
-    for review in table.reviews(chain.from_iterable(map(_copies, table.groups())), reading):
-        yield review if review.aspects else replace(review, aspects=())
+    table = _AspectRows(Sheet(sheet.name, [*map(tables.from_inert, sheet.names)], sheet.rows), known)
+    table.rows = ((place, [*map(tables.from_inert, row)]) for place, row in table.rows)
+    # An aspect's own fields follow its confidence.
+    free = [at for at, name in enumerate(sheet.names) if at > known["confidence"] and name.lower() != "id"]
+    for review in table.reviews(chain.from_iterable(map(_copies, table.groups(free))), reading):
+        extra = {name: value for name, value in review.extra.items() if value or name not in REVIEW_COLUMNS}
+        yield replace(review, aspects=review.aspects or (), extra=extra)
 
 
 def _number(text: str) -> float | None:

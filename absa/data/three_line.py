@@ -1,9 +1,19 @@
 """Three lines an example: the sentence with $T$ for the term, the term, then 1, 0 or -1."""
 
-from absa.data.records import SIGNED_LABELS, Aspect, Review, make_review, merge_repeats
+import re
+
+from absa.data.records import Aspect, Review, make_review, merge_repeats
 from kgembed import InputError, textfiles
 
 MARKER = "$T$"
+_LABEL = re.compile(r"[-+]?\d|(pos|neu|neg|con)[a-z]*", re.IGNORECASE)
+
+
+def share(lines: list[str]) -> float:
+    """Of the lines that are in a whole example."""
+    examples = zip(lines, lines[2:], strict=False)
+    whole = sum(MARKER in sentence and bool(_LABEL.fullmatch(label.strip())) for sentence, label in examples)
+    return 3 * whole / len(lines)
 
 
 def read(file: textfiles.TextFile) -> list[Review]:
@@ -18,7 +28,7 @@ def read(file: textfiles.TextFile) -> list[Review]:
             )
         (_, term), (label_place, label) = lines[at + 1 : at + 3]
         start = sentence.index(MARKER)  # a tweet may name its target again; the first mention stands for all
-        aspect = Aspect(term, start, start + len(term), SIGNED_LABELS.get(label, label), place=label_place)
+        aspect = Aspect(term, start, start + len(term), label, place=label_place)
         reviews.append(
             make_review(sentence.replace(MARKER, term), [aspect], {"exhaustive": False}, label_place)
         )

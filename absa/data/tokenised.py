@@ -9,19 +9,36 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
-from absa.data.records import SIGNED_LABELS, Aspect, Review, make_review, merge_repeats, one_per_span
+from absa.data.records import Aspect, Review, make_review, merge_repeats, one_per_span
 from kgembed import InputError, textfiles
 
 Span = tuple[int, int, str]  # first word, end word (excluded), label
 
-KGAN_MARK = re.compile(r"(.+)/([pn0])")
-ASTE_LINE = re.compile(r"(.*)####\s*\[(\s*(?:\(.*\)[\s,]*)?)\]\s*")
-PYABSA_LINE = re.compile(r"(.*\S)\s+(O|[BI]-ASP)\s+(\S+)\s*")
+_KGAN_MARK = re.compile(r"(.+)/([pn0])")
+_ASTE_LINE = re.compile(r"(.*)####\s*\[(\s*(?:\(.*\)[\s,]*)?)\]\s*")
+_PYABSA_LINE = re.compile(r"(.*\S)\s+(O|[BI]-ASP)\s+(\S+)\s*")
 _KGAN_LABELS = {"p": "positive", "n": "negative", "0": "neutral"}
 _TRIPLET = re.compile(
     r"""\(\s*\[((?:\s*\d{1,9}\s*,?){1,999}+)\]\s*,\s*\[[\d,\s]*\]\s*,\s*['"](\w+)['"]\s*\)"""
 )
 _PYABSA_UNLABELLED = ("-100", "-999")
+
+
+def kgan_share(lines: list[str]) -> float:
+    """Raw reviews have "p/n" and "24/0" too, so most lines must mark a real word."""
+    marked = [[mark[1] for word in line.split() if (mark := _KGAN_MARK.fullmatch(word))] for line in lines]
+    has_words = 2 * sum(any(len(word) > 2 and word.isalpha() for word in own) for own in marked) >= len(lines)
+    return has_words * sum(map(bool, marked)) / len(lines)
+
+
+def aste_share(lines: list[str]) -> float:
+    return sum(bool(re.search(r"####\s*\[\s*(\(|\]\s*$)", line)) for line in lines) / len(lines)
+
+
+def pyabsa_share(lines: list[str]) -> float:
+    return sum(bool(re.search(r"\s(O\s+-(1|100|999)|[BI]-ASP\s+\S+)\s*$", line)) for line in lines) / len(
+        lines
+    )
 
 
 def _lines(file: textfiles.TextFile) -> Iterator[tuple[str, str]]:
@@ -47,7 +64,7 @@ def read_kgan(file: textfiles.TextFile) -> list[Review]:
     reviews = []
     for place, line in _lines(file):
         # The authors' files have no-break spaces inside words.
-        marks = [(word, KGAN_MARK.fullmatch(word)) for word in re.findall(r"[^ \t]+", line)]
+        marks = [(word, _KGAN_MARK.fullmatch(word)) for word in re.findall(r"[^ \t]+", line)]
         spans, first = [], 0
         for label, run in groupby(mark and mark[2] for _, mark in marks):
             end = first + len(list(run))
@@ -68,7 +85,7 @@ def read_aste(file: textfiles.TextFile) -> list[Review]:
     for place, line in _lines(file):
         if not line.strip():
             continue
-        match = ASTE_LINE.fullmatch(line)
+        match = _ASTE_LINE.fullmatch(line)
         if not match or _TRIPLET.sub("", match[2]).strip(", \t"):
             raise InputError(f"{place}: expected a sentence, then ####[([1], [3], 'POS'), ...].")
         spans = []
@@ -89,7 +106,7 @@ def read_pyabsa(file: textfiles.TextFile) -> list[Review]:
         lines, words = list(group), list[str]()
         spans: list[Span] = []
         for place, line in lines:
-            if not (match := PYABSA_LINE.fullmatch(line)):
+            if not (match := _PYABSA_LINE.fullmatch(line)):
                 raise InputError(
                     f"{place}: expected a word, then O, B-ASP or I-ASP, then a polarity or -100."
                 )
@@ -100,11 +117,7 @@ def read_pyabsa(file: textfiles.TextFile) -> list[Review]:
                 spans.append((len(words), len(words) + 1, label))
             words.append(word)
         reviews.append((words, [span for span in spans if span[2] not in _PYABSA_UNLABELLED], lines[0][0]))
-    signs = SIGNED_LABELS if any(label == "-1" for _, spans, _ in reviews for *_, label in spans) else {}
-    return merge_repeats(
-        _review(words, [(first, end, signs.get(label, label)) for first, end, label in spans], place, False)
-        for words, spans, place in reviews
-    )
+    return merge_repeats(_review(*parts, is_exhaustive=False) for parts in reviews)
 
 
 def from_dualgcn(record: Any, place: str) -> Review:

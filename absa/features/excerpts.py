@@ -1,5 +1,6 @@
 """The parts of reviews that hold their aspects, each short enough for one pass."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 
 from absa.data.records import Aspect, Review
 from absa.features.passages import Pairs, Target
-from absa.features.sentences import prose
+from absa.features.sentences import prose, unescape
 from absa.features.words import Spans, cut_passages, find_words, overlapping, printable, spell
 
 # The views attend from every word to every word, so their cost grows with the square of this.
@@ -66,15 +67,17 @@ def _cut(
     by_sentence: bool,
     keeps_all: bool,
 ) -> Iterator[tuple[Excerpt, int, dict[int, tuple[int, int]]]]:
-    """Each excerpt, the character where it starts, and the first and last word of each of its aspects."""
+    """Each excerpt, where it starts in the unescaped text, and each of its aspects' first and last word."""
     numbered = enumerate(review.aspects or ())
     spans = {index: aspect.span for index, aspect in numbered if aspect.span and is_wanted(aspect)}
     if not spans and not keeps_all:
         return
-    text = printable(review.text)
-    if by_sentence:
-        blanked = prose(text)
-        text = blanked if all(blanked[start:end].strip() for start, end in spans.values()) else text
+    text, places = unescape(printable(review.text))
+    spans = {
+        at: (bisect_right(places, start) - 1, bisect_left(places, end)) for at, (start, end) in spans.items()
+    }
+    blanked = prose(text)
+    text = blanked if all(blanked[start:end].strip() for start, end in spans.values()) else text
     whole = Excerpt(text, find_words(text))
     if not len(whole.spans):
         return

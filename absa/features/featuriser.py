@@ -20,9 +20,11 @@ class Featuriser:
     pieces: Pieces | None  # None for GloVe
     knowledge: kgembed.WordTable | None
 
-    def __call__(self, reviews: Sequence[Review], is_wanted: Callable[[Aspect], bool]) -> Features:
+    def __call__(
+        self, reviews: Sequence[Review], is_wanted: Callable[[Aspect], bool], by_sentence: bool = False
+    ) -> Features:
         """The passages that hold the wanted aspects."""
-        return self._featurise(reviews, is_wanted, lambda _: False, self.settings.by_sentence)
+        return self._featurise(reviews, is_wanted, lambda _: False, by_sentence or self.settings.by_sentence)
 
     def for_training(self, reviews: Sequence[Review]) -> Features:
         """A tagger also learns from conflicts, and from all the text of an exhaustive record."""

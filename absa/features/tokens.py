@@ -4,13 +4,14 @@ import zlib
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
 from absa.features.passages import Matrix, Table, Tokens
 from absa.features.pipelines import glove_vectors
 from absa.features.words import Spans, overlapping, spell
 
 GLOVE_WIDTH = 300
+_SYMBOL = r"[^[:alpha:]\p{M}\p{Nd}]|[\ufe00-\ufe0f\u20e3\u2139\u24b6-\u24e9\x{1f100}-\x{1f1ff}]"
 
 
 class Pieces:
@@ -22,6 +23,12 @@ class Pieces:
         tokenizer.no_padding()
         tokenizer.enable_truncation(self._most)  # cuts only a single word or a pair that is too long
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
+        if isinstance(tokenizer.model, models.WordPiece) and _SYMBOL[:5] not in str(tokenizer.pre_tokenizer):
+            # One unknown character would make an unknown piece of its whole word, as in "terrible😡".
+            apart = pre_tokenizers.Split(Regex(_SYMBOL), "isolated")
+            tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+                [*filter(None, [tokenizer.pre_tokenizer]), apart]
+            )
 
     def fits(self, text: str) -> bool:
         return 2 * len(text.encode()) < self._most or len(self.tokenizer.encode(text)) < self._most

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from absa.features.batches import TokenBatch
 from absa.features.grouping import even_parts
 from absa.features.tokens import GLOVE_WIDTH
-from absa.models.layers import take
+from absa.models.layers import take, without_cudnn_attention
 from kgembed import InputError
 
 
@@ -56,7 +56,8 @@ class TransformerEncoder(nn.Module):
         """`embedded` stands for what `embed` gives."""
         inputs = {"input_ids": tokens.inputs} if embedded is None else {"inputs_embeds": embedded}
         inputs |= {} if tokens.segments is None else {"token_type_ids": tokens.segments}
-        return self.transformer(attention_mask=tokens.is_token, **inputs)[0]
+        with without_cudnn_attention(tokens.inputs):
+            return self.transformer(attention_mask=tokens.is_token, **inputs)[0]
 
     @property
     def input_width(self) -> int:
@@ -150,8 +151,15 @@ def load_encoder(folder: Path, layers: int | None = None) -> TransformerEncoder:
 
     depth: dict[str, Any] = {"num_hidden_layers": layers} if layers else {}
     with _loading(folder) as offline:
+        # With kernels, a move to a GPU would fetch native code from the Hub, and bind it to the layers.
         transformer, report = AutoModel.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **depth, **offline
+            folder,
+            use_safetensors=True,
+            dtype=torch.float32,
+            output_loading_info=True,
+            use_kernels=False,
+            **depth,
+            **offline,
         )
     if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
         raise InputError(

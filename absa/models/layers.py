@@ -1,9 +1,11 @@
 """Small parts that several networks share. Every one of them skips padding."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 class Verdict(NamedTuple):
@@ -19,6 +21,12 @@ def masked_softmax(scores: Tensor, is_key: Tensor) -> Tensor:
 
 def in_float32(states: Tensor) -> torch.autocast:
     return torch.autocast("cuda" if states.is_cuda else "cpu", enabled=False)
+
+
+def without_cudnn_attention(inputs: Tensor) -> AbstractContextManager[object]:
+    """cuDNN compiles its attention anew for each shape, and nearly every batch has another."""
+    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(backends) if inputs.is_cuda else nullcontext()
 
 
 def attend(queries: Tensor, keys: Tensor, is_key: Tensor) -> Tensor:

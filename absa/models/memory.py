@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from absa.models.layers import attend, masked_softmax, take
+from absa.models.layers import attend, masked_softmax, take, without_cudnn_attention
 from absa.settings import Settings, Wiring
 
 
@@ -52,9 +52,8 @@ class SelfAttention(nn.Module):
 
     def forward(self, memory: Tensor, is_word: Tensor) -> Tensor:
         queries, keys, values = self.inputs(memory).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = scaled_dot_product_attention(
-            queries, keys, values, is_word[:, None, None]
-        )  # [A, H, W, D / H]
+        with without_cudnn_attention(memory):  # [A, H, W, D / H]
+            mixed = scaled_dot_product_attention(queries, keys, values, is_word[:, None, None])
         return self.norm(memory + self.dropout(self.output(mixed.transpose(1, 2).flatten(2))))
 
 

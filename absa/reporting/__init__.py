@@ -9,12 +9,14 @@ from typing import Any
 from absa.data.formats import stream_file
 from absa.data.reading import Reading
 from absa.data.records import from_records
-from absa.reporting.mentions import collect
+from absa.reporting.mentions import Asked, collect
 from absa.reporting.months import ORDERS
 from absa.reporting.topics import choose_topics, read_overrides
-from kgembed import InputError, errors, store
+from kgembed import InputError, errors, store, textfiles
 
 log = logging.getLogger(__name__)
+
+_LEAST_CONFIDENCE = 0.7
 
 
 def report(
@@ -26,7 +28,10 @@ def report(
     date_order: str | None = None,
     id_column: str | None = None,
     terms: store.PathLike | None = None,
-    min_confidence: float = 0.7,
+    min_confidence: float | None = None,
+    mask: bool = True,
+    encoding: str = textfiles.UTF8,
+    input_format: str | None = None,
     synonyms: bool = True,
     kge: store.PathLike | None = None,
     csv: store.PathLike | None = None,
@@ -41,29 +46,41 @@ def report(
     if len({Path(path).resolve() for path in [*targets, *sources]}) < len(targets) + len(sources):
         raise InputError("--out, --csv and the input must be different files.")
     for path in targets:
+        store.require_apart(path, *sources)
         store.require_replaceable(path, force)
         path.parent.mkdir(parents=True, exist_ok=True)
-    if not 0 <= min_confidence <= 1:
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise InputError(f"--min-confidence must be from 0 to 1, not {min_confidence}.")
     order = date_order and errors.choose("date order", date_order, ORDERS)
     overrides = read_overrides(terms) if terms else {}
+    reading = Reading(skips_faults=True, encoding=encoding, input_format=input_format, may_be_cut=False)
+    if isinstance(predictions, str | os.PathLike) and predictions != "-":
+        Path(predictions).stat()
     if kge:
         store.open_artifact(kge, "kge", "graph")
 
-    reading = Reading(skips_faults=True)
     reviews = (
         stream_file(predictions, reading)
         if isinstance(predictions, str | os.PathLike)
         else from_records(predictions)
     )
-    mentions = collect(reviews, [by] if isinstance(by, str) else by, date, order, id_column)
+    asked = Asked(
+        [by] if isinstance(by, str) else by, date, order, id_column, mask, min_confidence is not None
+    )
+    mentions = collect(reviews, asked)
+    mentions.skipped = reading.skipped = reading.skipped + mentions.skipped
+    reading.conclude(len(mentions.texts) + mentions.blank + mentions.unsupported.total())
 
     from absa.reporting import rendering
     from absa.reporting.tally import Tally
 
-    tally = Tally(mentions, choose_topics(mentions.term_counts(), overrides, synonyms, kge), min_confidence)
+    topics = choose_topics(mentions.term_counts(), overrides, synonyms, kge)
+    tally = Tally(mentions, topics, _LEAST_CONFIDENCE if min_confidence is None else min_confidence)
     for path in targets:
-        store.write_whole(path, rendering.page(tally, title) if path == page else rendering.table(tally))
+        store.write_whole(
+            path, rendering.page(tally, title, mask) if path == page else rendering.table(tally)
+        )
     log.info("%s reviews, %s topics.", f"{len(mentions.texts):,}", f"{len(tally.topics):,}")
-    reading.conclude(len(mentions.texts))
+    if count := mentions.unsupported.total():
+        log.warning("%s reviews are left out, for the model cannot read their language.", f"{count:,}")
     return Path(out)

@@ -9,10 +9,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from absa.data.records import LABELS, Review
+from absa.data.records import (
+    LABELS,
+    MODEL_POLARITY,
+    UNSUPPORTED,
+    Aspect,
+    Review,
+    count_skipped,
+    require_labels,
+)
 from absa.features.words import printable
-from absa.reporting import months
-from kgembed import InputError, textfiles
+from absa.reporting import months, personal
+from kgembed import InputError, tables
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +31,16 @@ _GAPS = {"", "null", "nan", "n/a", "#n/a"}  # how exports spell an empty cell
 _ID_NAMES = ("reviewid", "rowid", "commentid", "feedbackid", "responseid", "ticketid")
 
 
+@dataclass(frozen=True)
+class Asked:
+    by: Sequence[str]
+    date: str | None
+    date_order: str | None
+    id_column: str | None
+    mask: bool
+    has_threshold: bool  # --min-confidence was given
+
+
 @dataclass
 class Mentions:
     groups: dict[str, list[str]]  # each --by column's value for each review
@@ -30,6 +48,8 @@ class Mentions:
     texts: list[str] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
     blank: int = 0  # reviews without text, which are not counted
+    skipped: int = 0  # rows that could not be read
+    unsupported: Counter[str] = field(default_factory=Counter)  # reviews in each language that got no answer
     terms: dict[str, int] = field(default_factory=dict)  # numbered as they are met
     numbers: "array[int]" = field(default_factory=lambda: array("i"))  # the FIELDS of each mention in turn
 
@@ -47,26 +67,24 @@ def _value(review: Review, column: str) -> str:
 
 
 def _column(asked: str, option: str, known: Sequence[str]) -> str:
-    plain = textfiles.plain_name(asked)
-    found = [asked] if asked in known else [name for name in known if textfiles.plain_name(name) == plain]
+    plain = tables.plain_name(asked)
+    found = [asked] if asked in known else [name for name in known if tables.plain_name(name) == plain]
     if len(found) != 1:
         choices = ", ".join(repr(name) for name in known[:40] if name != "exhaustive") or "none"
         raise InputError(f"{option} {asked}: there is no such column. The records have: {choices}.")
     return found[0]
 
 
-def collect(
-    reviews: Iterable[Review], by: Sequence[str], date: str | None, order: str | None, id_column: str | None
-) -> Mentions:
+def collect(reviews: Iterable[Review], asked: Asked) -> Mentions:
     reviews = iter(reviews)
     sample = list(islice(reviews, _SAMPLE))
     if not sample:
         raise InputError("There are no predictions. If an earlier command of the pipe failed, mend that one.")
     known = list(dict.fromkeys(name for review in sample for name in review.extra))
-    mentions = Mentions({_column(name, "--by", known): [] for name in by})
-    date = date and _column(date, "--date", known)
-    ids = [name for name in known if textfiles.plain_name(name) in _ID_NAMES]
-    id_column = _column(id_column, "--id-column", known) if id_column else [*ids, "id"][0]
+    mentions = Mentions({_column(name, "--by", known): [] for name in asked.by})
+    date = asked.date and _column(asked.date, "--date", known)
+    ids = [name for name in known if tables.plain_name(name) in _ID_NAMES]
+    id_column = _column(asked.id_column, "--id-column", known) if asked.id_column else [*ids, "id"][0]
     if date:
         given = [(review.place, text) for review in sample if (text := _value(review, date))]
         if given and not any(months.readings(text) for _, text in given):
@@ -78,47 +96,82 @@ def collect(
     dates, places = [], dict[str, str]()
     met: dict[tuple[str, ...], tuple[int, object]] = {}
     for number, review in enumerate(chain(sample, reviews), start=1):
+        mentions.skipped += count_skipped(review)
         if review.text.strip().lower() in _GAPS:
             mentions.blank += 1
+            continue
+        if (
+            UNSUPPORTED in review.extra
+            and (language := _value(review, UNSUPPORTED))
+            and not any(aspect.polarity for aspect in review.aspects or ())
+        ):
+            mentions.unsupported[language] += 1
             continue
         row_id, groups = _value(review, id_column), [_value(review, column) for column in mentions.groups]
         # Sorting a CSV of predictions parts a review's rows. A mere copy would begin with the same aspect.
         at, first = len(mentions.texts), review.aspects[0].span if review.aspects else None
         earlier_at, earlier_first = met.setdefault((row_id, review.text, *groups), (at, first))
         if row_id and first and earlier_first and first != earlier_first:
-            _add_aspects(review, earlier_at, mentions)
+            mentions.skipped -= count_skipped(review)
+            _add_aspects(review, earlier_at, mentions, asked)
             continue
-        _add_aspects(review, at, mentions)
+        _add_aspects(review, at, mentions, asked)
         mentions.texts.append(review.text)
-        mentions.ids.append(row_id or str(number))
+        is_personal = (
+            asked.mask
+            and not isinstance(review.extra.get(id_column), int | None)
+            and personal.masked_cell(row_id, id_column) != row_id
+        )
+        mentions.ids.append(row_id if row_id and not is_personal else str(number))
         for values, value in zip(mentions.groups.values(), groups, strict=True):
             values.append(value)
         if date:
             dates.append(_value(review, date))
             places.setdefault(dates[-1], review.place)
+    if not mentions.texts and mentions.unsupported:
+        raise InputError(f"The model could read no review. They are in: {', '.join(mentions.unsupported)}.")
     if not mentions.texts:
         raise InputError("No record has any text. Check the column that `absa predict` read: --text-column.")
     mentions.groups = {column: _one_spelling(values) for column, values in mentions.groups.items()}
     if date:
-        mentions.months = _months(dates, places, order)
+        mentions.months = _months(dates, places, asked.date_order)
     return mentions
 
 
-def _add_aspects(review: Review, at: int, mentions: Mentions) -> None:
+def _add_aspects(review: Review, at: int, mentions: Mentions, asked: Asked) -> None:
     if review.aspects is None or any(not aspect.polarity and aspect.span for aspect in review.aspects):
         raise InputError(
             f"{review.place}: this review has no answer yet. Pass it through `absa predict` first."
         )
+    require_labels([review], allow_missing=True)
     for aspect in review.aspects:
-        if (span := aspect.span) and aspect.polarity in LABELS:
+        if (
+            (span := aspect.span)
+            and aspect.polarity in LABELS
+            and not (asked.mask and _is_personal(review.text, *span))
+        ):
             term = mentions.terms.setdefault(aspect.term, len(mentions.terms))
-            confidence = aspect.extra.get("confidence")
-            sure = (
-                round(CERTAIN * confidence)
-                if isinstance(confidence, int | float) and 0 <= confidence < 1
-                else CERTAIN
+            mentions.numbers.extend(
+                (at, term, LABELS.index(aspect.polarity), *span, _sureness(aspect, asked))
             )
-            mentions.numbers.extend((at, term, LABELS.index(aspect.polarity), *span, sure))
+
+
+def _is_personal(text: str, start: int, end: int) -> bool:
+    """Whether a term is a part of an address or a number, which would show as a topic."""
+    if "@" not in text and text[start:end].isalpha():
+        return False
+    first = max(0, start - personal.LONGEST)
+    return personal.is_marked(
+        personal.marked(text[first : end + personal.LONGEST])[start - first : end - first]
+    )
+
+
+def _sureness(aspect: Aspect, asked: Asked) -> int:
+    """A confidence belongs to the model's own answer. A table without that answer may be corrected."""
+    confidence, own = aspect.extra.get("confidence"), aspect.extra.get(MODEL_POLARITY, aspect.polarity)
+    is_own = str(own).lower() == aspect.polarity or (not own and asked.has_threshold)
+    is_unsure = is_own and isinstance(confidence, int | float) and 0 <= confidence < 1
+    return round(CERTAIN * (confidence or 0)) if is_unsure else CERTAIN
 
 
 def _one_spelling(values: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """From dates, as people and programs write them, to months."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
@@ -71,13 +71,19 @@ def readings(text: str) -> dict[str, str] | str | None:
     return _from_words(text)
 
 
+def _start_with_no_year(dates: Iterable[str]) -> bool:
+    """A year has two digits. Nor do reviews span twenty years and fall on only a few days of the month."""
+    ends = [match.group(1, 3) for text in dates if (match := _THREE_NUMBERS.fullmatch(text.strip()))]
+    firsts, lasts = ({pair[side] for pair in ends} for side in (0, 1))
+    return any(len(first) == 1 for first in firsts) or len(firsts) >= max(20, 2 * len(lasts))
+
+
 def months_of(places: Mapping[str, str], asked_order: str | None) -> dict[str, str | None]:
     """For each date of a column, given with its first place. All of them show the order together."""
     read = {text: readings(text) for text in places}
     open_dates = {text: months for text, months in read.items() if isinstance(months, dict)}
     orders = [order for order in ORDERS if all(order in months for months in open_dates.values())]
-    # A year of two digits comes first only if it must, or if the dates are written like ISO's.
-    if len(orders) > 1 and not all("-" in text for text in open_dates):
+    if len(orders) > 1 and _start_with_no_year(open_dates):
         orders = [order for order in orders if order != "ymd"]
     if asked_order:
         orders = [asked_order]

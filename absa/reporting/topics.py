@@ -6,12 +6,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import kgembed
-from absa.data import delimited
-from absa.data.reading import Reading
+from absa.features.sentences import unescape
 from absa.features.words import printable
-from kgembed import InputError, store, textfiles
+from kgembed import InputError, store, tables, textfiles
 
 _DETERMINER = re.compile(r"^(?:the|an?|this|these|my|its|their|our) (?=.)")
 _OVERRIDE_COLUMNS = {"term": ("term",), "topic": ("topic",)}
@@ -25,23 +25,28 @@ class Topic:
 
 
 def _spelling(term: str) -> str:
-    words = re.sub(r"[-\u2010-\u2015]", " ", unicodedata.normalize("NFKC", printable(term)).lower()).split()
-    return _DETERMINER.sub("", " ".join(words).replace("\u2019", "'")) or term
+    text = unicodedata.normalize("NFKC", unescape(printable(term))[0]).lower().replace("\u2019", "'")
+    text = re.sub(r"[\u2010-\u2015]", "-", _DETERMINER.sub("", " ".join(text.split())))
+    return " ".join(re.sub(r"(?<!^[a-z])-", " ", text).split()) or term  # "a-line" has no article
+
+
+def _squeezed(spelling: str) -> str:
+    return spelling.replace(" ", "").replace("-", "")
 
 
 def read_overrides(path: store.PathLike) -> dict[str, str]:
     """Each term's topic. An empty one leaves the term out."""
     file = textfiles.TextFile.read(path)
     text = file.text()
-    layout = delimited.Head(text).named_layout("term")
-    known = textfiles.find_columns(layout.names if layout else (), _OVERRIDE_COLUMNS)
+    layout = tables.find_layout(text, lambda row: len(tables.find_columns(row, _OVERRIDE_COLUMNS)) > 1)
+    known = tables.find_columns(layout.first_row if layout else (), _OVERRIDE_COLUMNS)
     if not layout or len(known) < len(_OVERRIDE_COLUMNS):
         raise InputError(f"{path}: --terms needs a header row with the columns term and topic.")
     overrides: dict[str, str] = {}
-    for place, row in delimited.read(io.StringIO(text, newline=""), layout, file.name, Reading()).rows:
+    for line, row in islice(tables.read_rows(io.StringIO(text, newline=""), layout, file.name), 1, None):
         term, topic = ("".join(row[at : at + 1]).strip() for at in known.values())
         if term and overrides.setdefault(_spelling(term), topic) != topic:
-            raise InputError(f"{place}: {term!r} has another topic above. Keep one of the rows.")
+            raise InputError(f"{path}:{line}: {term!r} has another topic above. Keep one of the rows.")
     return overrides
 
 
@@ -57,16 +62,14 @@ def choose_topics(
     named = {_spelling(topic): topic for topic in overrides.values() if topic} | dict(overrides)
 
     # A plural goes with its singular, and two words go with the same letters in one.
-    met = {word.replace(" ", "") for word in [*counts, *named]}
+    met = {_squeezed(word) for word in [*counts, *named]}
     stems = {
-        spelling: next(
-            (word for word in thesaurus.singulars(spelling) if word.replace(" ", "") in met), spelling
-        )
+        spelling: next((word for word in thesaurus.singulars(spelling) if _squeezed(word) in met), spelling)
         for spelling in counts
     }
     forms: dict[str, list[str]] = defaultdict(list)
     for spelling, _ in counts.most_common():
-        forms[stems[spelling].replace(" ", "")].append(spelling)
+        forms[_squeezed(stems[spelling])].append(spelling)
     families = sorted(forms.values(), key=lambda family: -sum(map(counts.__getitem__, family)))
     chosen = {
         family[0]: topics[0]

@@ -24,6 +24,7 @@ from kgembed import store
 log = logging.getLogger(__name__)
 
 TOLERANCE = 0.003
+_CHANCE = 3 * 0.02**0.5  # over the root of the aspects: three standard errors, if int8 changes 2% of answers
 _GUARDED = ("accuracy", "extraction_f1")
 _FIXED_WIDTH = ("of_words", "spans", "states", "knowledge")
 _LARGEST = 500_000_000  # parameters; a graph must stay under 2 GiB
@@ -97,29 +98,26 @@ def _graphs(network: Network, features: Features) -> tuple[bytes, bytes]:
     )
 
 
-def export(network: Network, examples: Examples, folder: Path) -> store.Json:
-    """Write the int8 graphs if they score within the tolerance, else the float32 ones. Returns the scores."""
+def export(network: Network, examples: Examples, folder: Path, is_proven: bool = False) -> store.Json:
+    """Write the int8 graphs if they score within the tolerance, else the float32 ones. Returns the scores.
+
+    `is_proven`: it was adapted from a model that passed. Then a loss that may be chance does not count.
+    """
     if sum(weights.numel() for weights in network.parameters()) > _LARGEST:
         return {}
     log.info("Exporting to ONNX, for fast prediction on a CPU.")
     full = Check(network, examples).scores()
     scores: store.Json = {"full_precision": full}
-    try:
-        encoder, polarity = _graphs(network.cpu(), examples.features)
-        for precision, convert in (("int8", quantise), ("float32", bytes)):
-            graph = convert(encoder)
-            own = scores[precision] = Check(Sessions(graph, polarity, network.calibration), examples).scores()
-            loss = max(full[name] - own[name] for name in _GUARDED if name in full)
-            if loss <= TOLERANCE:
-                break
-            log.info("In %s it scores %.2f points less, so that form is not kept.", precision, 100 * loss)
-        else:
-            return scores
-    except Exception as error:  # any encoder may be given, and no fault of an exporter may cost the training
-        log.warning("The export failed (%s), so this model will predict in torch.", type(error).__name__)
-        log.debug("The exporter's report", exc_info=True)
-        return scores
-    (folder / ENCODER).write_bytes(graph)
-    (folder / POLARITY).write_bytes(polarity)
-    log.info("On a CPU, it will predict in %s.", precision)
-    return scores | {"kept": precision}
+    tolerance = TOLERANCE + is_proven * _CHANCE / full["aspects"] ** 0.5
+    encoder, polarity = _graphs(network, examples.features)
+    for precision, convert in (("int8", quantise), ("float32", bytes)):
+        graph = convert(encoder)
+        own = scores[precision] = Check(Sessions(graph, polarity, network.calibration), examples).scores()
+        loss = max(full[name] - own[name] for name in _GUARDED if name in full)
+        if loss <= tolerance:
+            (folder / ENCODER).write_bytes(graph)
+            (folder / POLARITY).write_bytes(polarity)
+            log.info("On a CPU, it will predict in %s.", precision)
+            return scores | {"kept": precision}
+        log.info("In %s it scores %.2f points less, so that form is not kept.", precision, 100 * loss)
+    return scores

@@ -18,6 +18,7 @@ def serve(
     max_body: int = MOST_BYTES,
     device: str = "auto",
     full_precision: bool = False,
+    any_language: bool = False,
 ) -> None:
     """Serve until interrupted. Port 0 takes any free one."""
     import uvicorn
@@ -34,7 +35,9 @@ def serve(
         listener.setsockopt(
             socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
         )  # else each answer waits 40 ms for an ACK
-        opened = prediction.load(model, device=device, full_precision=full_precision)
+        opened = prediction.load(
+            model, device=device, full_precision=full_precision, any_language=any_language
+        )
         app = create_app(opened, max_body=max_body, is_local=is_loopback(host))
         log.info("Serving at http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

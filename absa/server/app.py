@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+import asyncio
 import ipaddress
 from importlib.metadata import version
 from typing import Literal
@@ -8,6 +9,7 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict
+from starlette.requests import ClientDisconnect
 
 from absa import pages
 from absa.data import jsonl
@@ -19,6 +21,8 @@ from kgembed import InputError, textfiles
 MOST_BYTES = 1 << 20
 _READ_AT_ONCE = 1 << 12  # bytes
 _QUEUED_BODIES = 4  # of the largest size
+_PATIENCE = 10  # seconds for a body, and for each further part of it
+_SLOWEST = 10_000  # bytes a second, so that a drip cannot hold its place for ever
 
 
 # These describe the records in OpenAPI. `from_record` checks them, as it does for the other interfaces.
@@ -37,6 +41,8 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="allow")
     text: str
     aspects: list[Aspect] | None = None
+    language: str | None = None
+    unsupported_language: str | None = None
 
 
 class Fault(BaseModel):
@@ -44,7 +50,12 @@ class Fault(BaseModel):
 
 
 _BODY = {"type": "array", "items": {"anyOf": [{"$ref": "#/components/schemas/Record"}, {"type": "string"}]}}
-_FAULTS = {413: "The body is too large", 422: "The body is not a list of records", 503: "The queue is full"}
+_FAULTS = {
+    408: "The body did not arrive in time",
+    413: "The body is too large",
+    422: "The body is not a list of records",
+    503: "The queue is full",
+}
 
 
 def is_loopback(host: str) -> bool:
@@ -62,17 +73,25 @@ async def _require_local_name(request: Request) -> None:
         )
 
 
-async def _read_body(request: Request, most: int) -> bytes:
+async def _read_body(request: Request, most: int, batcher: Batcher) -> bytes:
     too_large = HTTPException(
         413, f"The body is over {most:,} bytes. Send fewer records, or raise --max-body."
     )
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        if len(body) > most:
-            raise too_large
+    body, now = bytearray(), asyncio.get_running_loop().time
+    started = now()
+    try:
+        with batcher.arriving() as count:
+            async with asyncio.timeout(_PATIENCE) as limit:
+                async for part in request.stream():
+                    body += part
+                    if len(body) > most:
+                        raise too_large
+                    count(len(part))
+                    limit.reschedule(min(now(), started + len(body) / _SLOWEST) + _PATIENCE)
+    except (TimeoutError, ClientDisconnect):  # to a client that has left, nothing is sent
+        raise HTTPException(408, "The body did not arrive in time.", {"Connection": "close"}) from None
     return bytes(body)
 
 
@@ -104,8 +123,8 @@ def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = Fal
     )
     async def predict(request: Request) -> Response:
         """A record for each one given, in order."""
-        body = await _read_body(request, max_body)
         try:
+            body = await _read_body(request, max_body, answer)
             # A large body would hold up the other requests, and a small one is done before a thread starts.
             is_large = len(body) > _READ_AT_ONCE
             reviews = await run_in_threadpool(_reviews, body, model) if is_large else _reviews(body, model)

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,14 +27,34 @@ class Batcher:
     def __init__(self, answer: Callable[[Sequence[Review]], list[Review]], most_waiting: int) -> None:
         self._answer, self._most_waiting = answer, most_waiting
         self._waiting: deque[_Request] = deque()
-        self._size = 0
+        self._size = 0  # of the requests that wait, and of those that are still arriving
         self._worker: asyncio.Task[None] | None = None
+
+    def _require_room(self, size: int, own: int = 0) -> None:
+        if self._size > own and self._size + size > self._most_waiting:
+            raise Full
+
+    @contextmanager
+    def arriving(self) -> Iterator[Callable[[int], None]]:
+        """Gives a function that counts a request's bytes as they come, since they take memory too."""
+        own = 0
+
+        def count(size: int) -> None:
+            nonlocal own
+            self._require_room(size, own)
+            own += size
+            self._size += size
+
+        try:
+            count(_REQUEST_COST)
+            yield count
+        finally:
+            self._size -= own
 
     async def __call__(self, reviews: Sequence[Review], size: int) -> list[Review]:
         """`size` is in bytes, as the limit is."""
         request = _Request(reviews, size + _REQUEST_COST, asyncio.get_running_loop().create_future())
-        if self._waiting and self._size + request.size > self._most_waiting:
-            raise Full
+        self._require_room(request.size)
         self._waiting.append(request)
         self._size += request.size
         if self._worker is None or self._worker.done():

@@ -2,7 +2,8 @@
 const form = document.querySelector("form");
 const answer = document.getElementById("answer");
 
-function marked({ text, aspects }) {
+function marked({ text, aspects, unsupported_language: language }) {
+  if (language) return [`The model cannot read this language (${language}).`];
   const characters = [...text]; // offsets count code points, and JavaScript's strings do not
   const parts = [];
   let at = 0;

@@ -20,8 +20,8 @@ def build(*, force: bool = False, device: str = "auto") -> Path:
 
 
 def require_model(model: store.PathLike) -> None:
-    """Check a path now, and leave the starter to be built once the other inputs have been checked too."""
-    if model != NAME:
+    """Check a path now. The starter, and a path from a pipe, may take long, and wait for the other checks."""
+    if model != NAME and not isinstance(model, store.PipedPath):
         store.open_artifact(model, "model")
 
 

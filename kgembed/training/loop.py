@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -27,6 +27,8 @@ from kgembed.training.step import Step
 from kgembed.training.validation import Progress, validation_triples
 
 log = logging.getLogger(__name__)
+
+_DRAWS_AT_A_TIME = 1 << 22  # 32 MiB
 
 
 def fit_tables(
@@ -75,7 +77,7 @@ def fit_tables(
         order = torch.randperm(len(triples), generator=generator, device=device)
         # The last batch is filled from the first, so that every step has one shape.
         order = torch.cat([order, order[: steps * size - len(triples)]]).view(steps, size)
-        drawn = torch.randint(shard.entities, (steps, draws), generator=generator, device=device)
+        drawn = _negatives(shard.entities, steps, draws, generator, device)
         epochs_left = progress.last_epoch - progress.epoch - torch.arange(steps, device=device) / steps
         rates = recipe.learning_rate * (epochs_left / (progress.last_epoch - progress.cooling_from)).clamp(
             max=1
@@ -84,7 +86,7 @@ def fit_tables(
         for at in tqdm(
             range(steps), f"Epoch {progress.epoch}/{progress.last_epoch}", leave=False, disable=is_hidden
         ):
-            take_step(triples[order[at]], drawn[at], rates[at])
+            take_step(triples[order[at]], next(drawn), rates[at])
 
         if not shard.total((entities.sum() + relations.sum())[None]).isfinite():
             raise InputError(f"Training diverged in epoch {progress.epoch}. Lower --learning-rate.")
@@ -102,6 +104,18 @@ def fit_tables(
 
 def _generator(device: torch.device, *seeds: int) -> torch.Generator:
     return torch.Generator(device).manual_seed(int(np.random.SeedSequence(seeds).generate_state(1)[0]))
+
+
+def _negatives(
+    entities: int, steps: int, draws: int, generator: torch.Generator, device: torch.device
+) -> Iterator[Tensor]:
+    """Each step's draws. A whole epoch's would take more memory, the smaller the batch is."""
+    chunk = max(1, _DRAWS_AT_A_TIME // max(1, draws))
+    for first in range(0, steps, chunk):
+        drawn = torch.randint(
+            entities, (min(chunk, steps - first), draws), generator=generator, device=device
+        )
+        yield from (drawn[at] for at in range(len(drawn)))
 
 
 def _count_draws(negatives: int, batch_size: int, shard: Whole) -> int:

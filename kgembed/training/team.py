@@ -45,14 +45,15 @@ def build_together(
         dist.broadcast(message, 0)
         return Path(os.fsdecode(bytes(message.tolist()).rstrip(b"\0")))
 
-    try:
-        if is_first():
-            return announce(store.build(plan, lambda folder: work(announce(folder)), out, force))
+    if is_first():
+        path = announce(store.build(plan, lambda folder: work(announce(folder)), out, force))
+    else:
         logging.getLogger("kgembed").setLevel(logging.ERROR)
         path = announce()
         if not store.is_artifact(path):  # a folder to work in, and not yet the result
             work(path)
             path = announce()
-        return path
-    finally:
-        dist.destroy_process_group()
+    # Not after a fault: NCCL would wait here for the others, which wait for this process. If it simply
+    # exits, torchrun ends them.
+    dist.destroy_process_group()
+    return path

@@ -91,7 +91,9 @@ def tiny_roberta(tmp_path_factory):
     )
     pairs.save_model(str(folder))
     torch.manual_seed(0)
-    transformers.RobertaModel(transformers.RobertaConfig(vocab_size=400, **SIZES)).save_pretrained(folder)
+    transformers.RobertaModel(
+        transformers.RobertaConfig(vocab_size=400, **SIZES | {"max_position_embeddings": 66})
+    ).save_pretrained(folder)
     return folder
 
 

@@ -14,8 +14,9 @@ import absa
 from absa import InputError, prediction
 from absa.bulk.writers import CsvWriter
 from absa.data.formats import read_stream
-from absa.data.reading import LONGEST, Reading
+from absa.data.reading import Reading
 from absa.data.records import from_record
+from kgembed.textfiles import LONGEST_TEXT
 
 TEXTS = ['The fan is awful, "they" say.', "The lid is great.\nThe hinge is weak.", "Wow, a café."]
 ROWS = [["Shop", "Review Text", "Stars"], *(["A b", text, "4"] for text in TEXTS)]
@@ -101,7 +102,7 @@ def test_typed_cells_become_json():
         (workbook(a=ROWS, b=ROWS), {}, "several sheets.*--sheet one of: 'a', 'b'"),
         (TABLES["xlsx"][:900], {}, "cut off or damaged"),
         (TABLES["parquet"][:-9], {}, "Parquet file cannot be read"),
-        ('{"text": "' + "a" * LONGEST, {}, "data.csv:1: this line has over"),
+        ('{"text": "' + "a" * LONGEST_TEXT, {}, "data.csv:1: this line has over"),
     ],
     ids=lambda value: str(value)[:20],
 )  # fmt: skip

@@ -116,6 +116,6 @@ def test_bfloat16_products_follow_float32(device):
     assert 0 < (half - full).abs().max() < 0.03
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_captured_step_does_what_the_step_does():
-    torch.testing.assert_close(stepped("cuda", torch.float32, Captured), stepped("cuda", torch.float32))
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_a_captured_step_does_what_the_step_does(device):
+    torch.testing.assert_close(stepped(device, torch.float32, Captured), stepped(device, torch.float32))
