@@ -194,7 +194,8 @@ def _read_labelled(
 def _predicted_columns(names: list[str]) -> dict[str, int]:
     """Empty unless all of ours are there. A user's column of a like name stands before ours."""
     last = {tables.plain_name(name): at for at, name in enumerate(names)}
-    known = {name: last[name] for name in (*ANSWER_COLUMNS, MODEL_POLARITY) if name in last}
+    ours = {name: tables.plain_name(name) for name in (*ANSWER_COLUMNS, MODEL_POLARITY)}
+    known = {name: last[plain] for name, plain in ours.items() if plain in last}
     return known if known.keys() >= set(ANSWER_COLUMNS) else {}
 
 

@@ -17,6 +17,7 @@ from absa.data.records import (
     Review,
     count_skipped,
     require_labels,
+    spell_label,
 )
 from absa.features.words import printable
 from absa.reporting import months, personal
@@ -169,7 +170,7 @@ def _is_personal(text: str, start: int, end: int) -> bool:
 def _sureness(aspect: Aspect, asked: Asked) -> int:
     """A confidence belongs to the model's own answer. A table without that answer may be corrected."""
     confidence, own = aspect.extra.get("confidence"), aspect.extra.get(MODEL_POLARITY, aspect.polarity)
-    is_own = str(own).lower() == aspect.polarity or (not own and asked.has_threshold)
+    is_own = spell_label(own) == aspect.polarity or (not own and asked.has_threshold)
     is_unsure = is_own and isinstance(confidence, int | float) and 0 <= confidence < 1
     return round(CERTAIN * (confidence or 0)) if is_unsure else CERTAIN
 

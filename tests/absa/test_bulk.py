@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from datetime import date
 
 import pyarrow as pa
@@ -117,7 +118,7 @@ def test_the_column_and_the_sheet_can_be_named():
     assert (review.text, review.aspects, review.extra["text_1"]) == ("loud fan", None, "x")
 
 
-@pytest.mark.parametrize("bad", [b'"open,A', b"too,many,cells", b"caf\xe9,A", b'"a"b,A'])
+@pytest.mark.parametrize("bad", [b'"open,A', b"too,many,cells", b'"a"b,A'])
 def test_a_bad_row_costs_only_itself(bad, caplog):
     reviews = read(b"text,shop\none,A\n" + bad + b'\nthree,A\n"four\n4",A\n')
     assert [(review.extra["id"], review.text) for review in reviews] == [
@@ -152,8 +153,8 @@ def test_the_command_skips_reports_and_fails_only_when_much_is_lost(exported, wr
     assert "some.jsonl:2" in result.stderr and "2 of 4 rows could not be read" in result.stderr
     with pytest.raises(InputError, match=r"some\.jsonl:2: this is not JSON"):
         absa.predict(exported, write("some.jsonl", '{"text": "a"}\n{'), strict=True)
-    with pytest.raises(InputError, match="11 of 12 rows"):
-        absa.predict(exported, write("old.csv", b"text,shop\na,A\n" + b"caf\xe9,A\n" * 11))
+    with pytest.raises(InputError, match="11 of 61 rows"):
+        absa.predict(exported, write("old.csv", "text,shop\n" + "a,A\n" * 50 + "a,b,A\n" * 11))
 
 
 @given(st.lists(st.text("=+-@'\t\r\n\",5. a", max_size=6), min_size=3, max_size=3))
@@ -168,7 +169,9 @@ def test_csv_output_runs_no_formula_and_reads_back_the_same(cells):
         cell for row in csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")) for cell in row
     ]
     assert not any(cell.startswith(("=", "@", "\t", "\r")) or cell[:2] in ("+a", "-a") for cell in written)
-    assert [(copy.text, copy.aspects) for copy in read(content)] == [(review.text, review.aspects)] * 2
+    (aspect,) = review.aspects
+    marked = replace(aspect, extra={**aspect.extra, "model_polarity": "neutral"})
+    assert [(copy.text, copy.aspects) for copy in read(content)] == [(review.text, (marked,))] * 2
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])

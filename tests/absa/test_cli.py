@@ -46,14 +46,14 @@ def test_a_closed_pipe_ends_quietly(write, shell):
     [
         ("absa predict -", "not both"),
         ("absa fit - --kge -", "not both"),
-        ("true | absa evaluate - test.xml", "Standard input is empty"),
+        ("true | absa evaluate - {data}", "Standard input is empty"),
         ("absa evaluate {kge} test.xml", "is a kge artifact, not a model"),
         ("absa predict {model} nowhere.jsonl", "nowhere.jsonl: No such file"),
         ("absa convert .", "Is a directory"),
         ("echo 'a,b' | absa convert -", "stdin: it names no aspects"),
     ],
 )
-def test_bad_input_ends_in_one_message(line, message, trained, word_kge, shell):
-    result = shell(line.format(model=trained, kge=word_kge))
+def test_bad_input_ends_in_one_message(line, message, trained, word_kge, labelled, shell):
+    result = shell(line.format(model=trained, kge=word_kge, data=labelled[1]))
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr and len(result.stderr.splitlines()) == 1

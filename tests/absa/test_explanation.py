@@ -68,6 +68,15 @@ def test_an_aspect_that_the_text_lacks_is_refused(trained):
         absa.explain(trained, "the fan", ["zipper"])
 
 
+def test_a_review_of_several_sentences_gets_the_answers_of_predict(labelled, tiny_bert):
+    path = absa.fit(labelled[0], encoder=tiny_bert, views="c", epochs=5, learning_rate=3e-3)
+    text = "the fan is awful. the lid is great. the screen is weak but the hinge is there."
+    (predicted,), explained = absa.load(path).predict(text), absa.explain(path, text)
+    assert len(predicted["aspects"]) > 1
+    for aspect, answer in zip(explained["aspects"], predicted["aspects"], strict=True):
+        assert aspect.items() >= answer.items() and aspect["attention"]
+
+
 def test_aspects_that_are_not_named_are_found_and_explained(exported):
     (aspect,) = absa.explain(exported, "The fan is awful.")["aspects"]
     assert (aspect["term"], aspect["polarity"], list(aspect["attention"])) == (

@@ -49,7 +49,9 @@ def test_t4_a_missing_term_is_in_no_count(exported, write):
 
 def test_t5_short_and_blank_texts_have_no_aspects(fast_model):
     texts = ["Wow.", "", "   ", "<br />"]
-    assert fast_model.predict(texts) == [{"text": text, "aspects": []} for text in texts]
+    assert [(one["text"], one["aspects"]) for one in fast_model.predict(texts)] == [
+        (text, []) for text in texts
+    ]
 
 
 def test_offsets_point_into_the_untouched_text(fast_model):
@@ -77,7 +79,7 @@ def test_found_aspects_of_any_text_are_its_own_words_in_order(fast_model, text):
         ["Love it!", "it's so pretty.", "Fits 5'8\"."],
         ["A 3.5 oz. bag, e.g. from Dr. Oetker... is small."],
         ['He said "no."', "Why?", "(Really.)", "Yes"],
-        ["Pros: light\n", "Cons: a line that was\nonly wrapped"],
+        ["Pros: light\n", "great screen\r", "loud fan"],
         ["See amazon.com or the U.S. site."],
     ],
 )

@@ -4,11 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from sklearn.metrics import accuracy_score, f1_score
 
 import absa
 import kgembed
-from absa import InputError, model_files
+from absa import InputError, model_files, overlap
 from absa.features import pipelines
 from absa.features.featuriser import Featuriser
 from absa.metrics import polarity_scores
@@ -232,7 +233,17 @@ def test_t8_a_collapse_is_reported_beside_the_majority_baseline(labelled, tiny_b
     assert "majority baseline" in caplog.text
 
 
-def test_evaluation_warns_of_sentences_that_were_trained_on(trained, labelled, write, caplog):
+def test_only_a_models_owner_is_told_of_sentences_that_it_was_trained_on(
+    trained, labelled, write, caplog, session_cache, monkeypatch
+):
+    absa.evaluate(trained, labelled[0])  # by a user with another cache
+    stored = load_file(trained / "seen.safetensors")["sentences"].tolist()
+    texts = [json.loads(line)["text"] for line in labelled[0].read_text().splitlines()]
+    assert "training data" not in caplog.text and overlap.hashes(texts).isdisjoint(stored)
+    assert (session_cache / "secret").stat().st_mode & 0o777 == 0o600
+
+    monkeypatch.setenv("ABSA_CACHE_DIR", str(session_cache))
+    caplog.clear()
     new = {"text": "A new lid.", "aspects": [{"term": "lid", "polarity": "neutral"}]}
     absa.evaluate(trained, write("new.jsonl", json.dumps(new)))
     assert not caplog.text

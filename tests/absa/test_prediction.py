@@ -27,7 +27,11 @@ def test_a_term_that_the_text_lacks_gets_no_polarity(model):
 
 def test_blank_texts_and_empty_lists_have_no_aspects(model):
     answers = model.predict(["", "  ", {"text": "Wow.", "aspects": []}])
-    assert answers == [{"text": text, "aspects": []} for text in ("", "  ", "Wow.")]
+    assert answers == [
+        {"text": "", "aspects": []},
+        {"text": "  ", "aspects": []},
+        {"text": "Wow.", "aspects": [], "language": "en"},
+    ]
     assert model.predict([]) == []
 
 

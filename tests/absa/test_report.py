@@ -51,21 +51,28 @@ def test_reviews_are_counted_once_for_a_topic_with_their_denominators(tmp_path):
 
 
 def test_predictions_that_a_spreadsheet_sorted_and_saved_give_the_same_counts(write, tmp_path):
-    ours = """id,shop,text,aspect,start,end,polarity,confidence
-1,Café,"Fine lid, weak fan.",lid,5,8,positive,0.9
-1,Café,"Fine lid, weak fan.",fan,15,18,negative,0.55
-2,Café,Wow.,,,,,
-3,Café,Bad lid.,lid,4,7,negative,0.9
+    ours = """id,shop,text,aspect,start,end,polarity,confidence,model_polarity
+1,Café,"Fine lid, weak fan.",lid,5,8,positive,0.9,positive
+1,Café,"Fine lid, weak fan.",fan,15,18,negative,0.55,negative
+2,Café,Wow.,,,,,,
+3,Café,Bad lid.,lid,4,7,negative,0.9,negative
 """
-    saved = """Polarity;Confidence;ID;Shop;Text;Aspect;Start;End;Remarks
-negative;0,55;1;Café;Fine lid, weak fan.;fan;15;18;unsure
-negative;0,9;3;Cafe\u0301;Bad lid.;lid;4;7;
-positive;0,9;1;Café;Fine lid, weak fan.;lid;5;8;
-;;2;Café;Wow.;;;;
+    saved = """Polarity;Confidence;ID;Shop;Text;Aspect;Start;End;Remarks;Model Polarity
+negative;0,55;1;Café;Fine lid, weak fan.;fan;15;18;unsure;negative
+negative;0,9;3;Cafe\u0301;Bad lid.;lid;4;7;;negative
+positive;0,9;1;Café;Fine lid, weak fan.;lid;5;8;;positive
+;;2;Café;Wow.;;;;;
 """
     tables = [table_of(write("answers.csv", text), tmp_path, by="shop") for text in (ours, saved)]
     assert tables[0][1:3] == ["lid,,,,3,2,1,0,1", "fan,,,,3,1,0,1,0"]
     assert [row.replace("Shop", "shop") for row in tables[1]] == tables[0]
+
+
+@pytest.mark.parametrize(("name", "cell"), [(",model_polarity", ",neutral"), ("", "")])
+def test_a_corrected_polarity_counts_whatever_the_old_confidence(name, cell, write, tmp_path):
+    rows = "".join(f"{n},Bad lid.,lid,4,7,negative,0.55{cell}\n" for n in (1, 2))
+    corrected = write("corrected.csv", f"id,text,aspect,start,end,polarity,confidence{name}\n{rows}")
+    assert table_of(corrected, tmp_path)[1] == "lid,,,,2,2,0,0,2"
 
 
 def test_a_report_needs_some_text(tmp_path):
@@ -89,6 +96,13 @@ def test_forms_and_synonyms_are_joined_and_nothing_else():
     }
     assert merged([term for terms in groups.values() for term in terms]) == groups
     assert len(merged(["fabric", "material", "fabrics"], synonyms=False)) == 2
+
+
+def test_a_letter_before_a_hyphen_is_no_article():
+    assert merged(["line", "A-line", "the a-line", "a line"]) == {
+        "line": ["a line", "line"],
+        "a-line": ["A-line", "the a-line"],
+    }
 
 
 def test_a_loose_synonym_must_be_often_mentioned():
@@ -159,6 +173,27 @@ def test_the_order_of_day_and_month_is_never_guessed():
     with pytest.raises(InputError, match="--date-order"):
         months_of({"13/03/2024": "", "03/13/2024": ""}, None)
     assert months_of({"04/03/2024": ""}, "mdy") == {"04/03/2024": "2024-04"}
+
+
+def test_a_two_digit_year_may_stand_first():
+    with pytest.raises(InputError, match="--date-order dmy or ymd"):
+        months_of({"24/03/15": "", "24/04/28": ""}, None)
+    assert months_of({"24/03/15": ""}, "ymd") == {"24/03/15": "2024-03"}
+    assert months_of({"24/03/15": "", "31/04/28": "", "99/01/02": ""}, None)["24/03/15"] == "2024-03"
+
+
+def test_addresses_and_phone_numbers_reach_the_page_only_on_request(tmp_path):
+    text = "The lid is awful, mail bo@shop.example or ring +44 20 7946 0958 about order 2024-03-01."
+    records = [
+        {"id": "cy@shop.example", "text": text, "aspects": [{"term": term, "polarity": "neg"} for term in ("lid", "shop")], "Contact": "212-555-0143"}
+    ]  # fmt: skip
+    details = ["bo@", "cy@", "7946", "555-0143"]
+    masked, whole = (
+        absa.report(records, out=tmp_path / f"{mask}.html", by="Contact", mask=mask).read_text("utf-8")
+        for mask in (True, False)
+    )
+    assert all(detail in whole and detail not in masked for detail in details)
+    assert "mail [e-mail] or ring [phone] about order 2024-03-01" in masked and '"shop"' not in masked
 
 
 @pytest.mark.parametrize(

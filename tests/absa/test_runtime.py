@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 
 import absa
+from absa import runs
 from absa.runtime import exporting
 from absa.runtime.quantising import quantise
 from absa.runtime.sessions import Sessions
@@ -51,6 +52,21 @@ def test_a_failed_export_keeps_the_trained_model(labelled, tiny_bert, monkeypatc
     path = absa.fit(labelled[1], encoder=tiny_bert, model="plain", epochs=1, onnx=True)
     assert "will predict in torch" in caplog.text
     assert absa.load(path).predict({"text": "a fan", "aspects": ["fan"]})[0]["aspects"][0]["polarity"]
+
+
+def test_an_export_that_ends_the_process_costs_no_training(labelled, tiny_bert, monkeypatch, caplog):
+    def die(*_, **__):
+        raise SystemExit
+
+    monkeypatch.setattr(exporting.torch.onnx, "export", die)
+    options = {"encoder": tiny_bert, "model": "plain", "epochs": 1, "onnx": True}
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            absa.fit(labelled[1], **options)
+        monkeypatch.setattr(runs, "fit_network", None)
+    model = absa.load(absa.fit(labelled[1], **options))
+    assert "will predict in torch" in caplog.text
+    assert model.predict({"text": "a fan", "aspects": ["fan"]})[0]["aspects"][0]["polarity"]
 
 
 def test_a_quantised_row_is_near_the_true_product_whatever_its_neighbours():

@@ -9,6 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import absa
+from absa.server import app
 from absa.server.batching import Batcher, Full
 
 
@@ -31,7 +32,7 @@ def test_it_answers_as_python_does(client, fast_model):
 
 def test_openapi_describes_the_records(client):
     document = client.get("/openapi.json").json()
-    assert set(document["paths"]["/predict"]["post"]["responses"]) == {"200", "413", "422", "503"}
+    assert set(document["paths"]["/predict"]["post"]["responses"]) == {"200", "408", "413", "422", "503"}
     assert document["components"]["schemas"]["Record"]["required"] == ["text"]
 
 
@@ -78,6 +79,28 @@ def test_waiting_requests_share_a_batch_and_neither_a_fault_nor_a_full_queue_hur
     answers = asyncio.run(ask())
     assert batches[:2] == [[1], [2, 3, 0, 4]]
     assert [own if isinstance(own, list) else type(own) for own in answers] == [[12], [6, 4], ZeroDivisionError, [3], Full]  # fmt: skip
+
+
+def test_a_stalled_body_takes_room_in_the_queue_and_times_out_quietly(fast_model, monkeypatch, caplog):
+    monkeypatch.setattr(app, "_PATIENCE", 0.3)
+    server = absa.create_app(fast_model, max_body=2000)
+
+    async def post(*messages):
+        """The status of a request whose client sends these, and then nothing."""
+        waiting, sent = asyncio.Queue(), asyncio.Queue()
+        for message in messages:
+            waiting.put_nowait({"type": "http.request"} | message)
+        scope = {"type": "http", "method": "POST", "path": "/predict", "headers": [], "query_string": b""}
+        await server(scope, waiting.get, sent.put)
+        return sent.get_nowait()["status"]
+
+    async def ask():
+        half = {"body": b" " * 1500, "more_body": True}
+        stalled = await asyncio.gather(*(post(half) for _ in range(6)))
+        return set(stalled), await post(half, {"type": "http.disconnect"}), await post({"body": b"[]"})
+
+    assert asyncio.run(ask()) == ({408, 503}, 408, 200)
+    assert not caplog.text
 
 
 def test_the_command_serves_a_page_that_marks_the_aspects(exported, browser_page):

@@ -130,7 +130,7 @@ def test_the_starter_is_built_once_through_the_ordinary_pipeline(
     monkeypatch.setattr(recipe, "ENCODER", str(tiny_bert))
     monkeypatch.setitem(recipe._OPTIONS, "layers", 1)
     assert "aspects" in absa.load("starter").predict("The fan is awful.")[0]
-    (path,) = (tmp_path / "cache").iterdir()
+    (path,) = (tmp_path / "cache").glob("starter*")
     config = store.open_artifact(path).config
     assert (config["views"], config["tagger"], store.root().exists()) == (
         ["context", "knowledge"],

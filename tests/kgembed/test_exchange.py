@@ -28,6 +28,49 @@ def test_vectors_come_back_identical(format, numeric, tmp_path):
     assert back.dim == back.artifact.config["dim"] == 6
 
 
+@pytest.mark.parametrize(
+    ("name", "start"), [("w.PARQUET", b"PAR1"), ("w.npy", b"\x93NUMPY"), ("w.vec", b"6 6\n")]
+)
+def test_the_name_gives_an_exports_format(name, start, numeric, tmp_path):
+    kgembed.export(numeric, out=tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    "content", ["at home 1 2\n. . . 3 4\nlid 5 6\n", "3\t2\nat home\t1\t2\n. . .\t3\t4\nlid\t5\t6\n"]
+)
+def test_tokens_with_spaces_and_a_count_line_are_imported(content, write):
+    vectors = kgembed.load(kgembed.import_vectors(write("vectors.txt", content)))
+    assert vectors.entity_ids == ["at home", ". . .", "lid"]
+    assert vectors.entities.tolist() == [[1, 2], [3, 4], [5, 6]]
+
+
+def test_entities_that_training_never_saw_are_counted_and_never_offered(families, write, tmp_path):
+    write("g/train.tsv", families.read_text())
+    test = write("g/test.tsv", "ghost\tknows\tspirit\nperson_1_1\tknows\tshade\nperson_1_1\tknows\ttown_1\n")
+    path, unseen = kgembed.train(test.parent, dim=8, epochs=2), {"ghost", "spirit", "shade"}
+    vectors = kgembed.load(path)
+    assert vectors.artifact.manifest["summary"]["unseen_entities"] == 3
+    assert kgembed.evaluate(path).items() >= {"triples": 3, "unseen_triples": 2}.items()
+    for answers in (
+        kgembed.neighbors(path, "town_1", top=999),
+        kgembed.predict(path, "town_1", "knows", top=999),
+    ):
+        assert len(answers) >= 139 and unseen.isdisjoint(answer["id"] for answer in answers)
+    words = vectors.word_table()
+    assert "ghost" not in vectors and words.vocabulary.row("ghost") == words.vocabulary.row("no such word")
+    with pytest.raises(InputError, match="in no training triple"):
+        kgembed.neighbors(path, "ghost")
+    kgembed.export(path, out=tmp_path / "v.tsv")
+    assert len((tmp_path / "v.tsv").read_text().splitlines()) == 140
+
+
+def test_json_is_utf_8_on_any_console(write, shell):
+    path = kgembed.import_vectors(write("v.tsv", "cat\t1\n犬\t2\n"))
+    done = shell(f"PYTHONIOENCODING=cp1252 kgembed neighbors {path} cat --json")
+    assert json.loads(done.stdout)[0]["id"] == "犬"
+
+
 def test_tsv_goes_through_a_pipe(numeric, shell):
     lines = shell(f"kgembed export {numeric}").stdout.splitlines()
     assert [len(line.split("\t")) for line in lines] == [7] * 6

@@ -52,3 +52,14 @@ def test_without_micromamba_nltks_own_downloader_fetches_a_zipped_corpus(empty_n
     monkeypatch.setattr(nltk, "download", download)
     resources.install(["tiny"])
     assert resources.read_corpus("tiny", ["a"], "") == {"a": b"hello"}
+
+
+def test_nltk_may_use_the_users_proxy_and_a_failure_names_it(empty_nltk, monkeypatch):
+    allowed = []
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("https_proxy", "http://127.0.0.1:9")
+    monkeypatch.delenv("NLTK_ALLOW_PROXIED_URLOPEN", raising=False)
+    monkeypatch.setattr(nltk, "download", lambda *_, **__: allowed.append(nltk.pathsec.ALLOW_PROXIED_FETCH))
+    with pytest.raises(InputError, match="Check that the proxy"):
+        resources.install(["tiny"])
+    assert allowed == [True] and not nltk.pathsec.ALLOW_PROXIED_FETCH

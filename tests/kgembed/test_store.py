@@ -36,6 +36,33 @@ def test_an_artifact_describes_itself(store_root):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_force_replaces_only_what_the_manifest_lists_and_keeps_its_mode(tmp_path):
+    path = store.build(PLAN, writing("1"), tmp_path / "out")
+    (path / "data.json").chmod(0o600)
+    (path / "notes").mkdir()
+    (path / "notes" / "mine.txt").write_text("mine")
+    store.build(PLAN, writing("2"), path, force=True)
+    assert store.open_artifact(path).file("data.json").read_text() == "2"
+    assert ((path / "notes" / "mine.txt").read_text(), (path / "data.json").stat().st_mode & 0o777) == (
+        "mine",
+        0o600,
+    )
+
+
+def test_a_users_file_whose_name_the_new_artifact_needs_is_kept(tmp_path):
+    path = store.build(PLAN, lambda folder: store.Outcome(), tmp_path / "out")
+    (path / "data.json").write_text("mine")
+    store.build(PLAN, writing("2"), path, force=True)
+    assert [file.read_text() for file in sorted(path.glob("data.json*"))] == ["2", "mine"]
+
+
+def test_a_replaced_file_keeps_its_mode_and_a_cached_one_is_private(write, tmp_path):
+    (path := write("page.html", "old")).chmod(0o640)
+    store.write_whole(path, b"new")
+    store.write_once(cached := tmp_path / "features", lambda: b"text")
+    assert [file.stat().st_mode & 0o777 for file in (path, cached)] == [0o640, 0o600]
+
+
 def test_finished_work_is_reused():
     assert store.build(PLAN, writing("1")) == store.build(PLAN, must_not_run)
 

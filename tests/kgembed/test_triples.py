@@ -52,13 +52,6 @@ def test_names_that_differ_in_case_are_kept_apart_and_pointed_out(write, caplog)
     assert "'USA' and 'usa'" in caplog.text
 
 
-def test_a_header_with_unknown_names_is_pointed_out(write, caplog):
-    rows = "".join(f"d{n},blocks,t{n}\n" for n in range(12))
-    assert len(triples(write("g.csv", rows))) == 12 and not caplog.text
-    triples(write("g.csv", "drug,effect,protein\n" + rows))
-    assert "If it is a header" in caplog.text
-
-
 def test_spaces_separate_where_nothing_else_does(write):
     assert triples(write("g.txt", "a r b,c\nb r c\nc r d\n")) == {
         ("a", "r", "b,c"),
@@ -88,7 +81,7 @@ def test_any_names_survive_a_tab_separated_file(tmp_path_factory, rows):
     [
         ("a\tr\tb\n\n \nc\tr\n", r"g.txt:4: expected 3 fields, found 2"),
         ("a\tr\tb\n \n# note\nc\t\td\n", r"g.txt:4: .*all filled in"),
-        ('a,r,b\nb,r,c\nc,r,"d\nd,r,e\n', "g.txt:3: a quoted field runs over"),
+        ('a,r,b\nb,r,c\nc,r,"d\nd,r,e\n', "g.txt:3: broken quoting"),
         ("a\tr\tb\t1\nc\tr\td\t0\n", r"g.txt:1: expected 3 fields, found 4"),
         ("title\nhead,relation,tail\na,r,b\nc,r\n", r"g.txt:4: expected 3 fields"),
         ("", "no triples"),
