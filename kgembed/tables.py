@@ -100,8 +100,9 @@ def find_layout(
             )
         )
 
-    def merit(layout: Layout) -> tuple[int, bool, int]:
-        return layout.is_named * len(layout.first_row), layout.evenness >= _MOSTLY, -layout.lines_above
+    def merit(layout: Layout) -> tuple[bool, int, bool, int]:
+        named = layout.is_named * len(layout.first_row)
+        return bool(named) and layout.evenness > 0.5, named, layout.evenness >= _MOSTLY, -layout.lines_above
 
     return max(layouts, key=merit, default=None)
 

@@ -24,7 +24,7 @@ score() {
     done
 }
 
-small=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --from starter --learning-rate 1e-4)
+small=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --from starter --rehearsal 0 --learning-rate 1e-4)
 score "$small" {laptop14,restaurant14}-test
 
 modern=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --kge "$kge" --encoder answerdotai/ModernBERT-base \
@@ -36,5 +36,5 @@ mams=$(absa fit mams-train --valid mams-valid "${short[@]}" --exclude={mams-test
     --kge "$kge" --encoder FacebookAI/roberta-base --no-tagger)
 score "$mams" mams-test
 
-roberta=$(absa fit "${both[@]}" "${short[@]}" --exclude mams-test --from "$mams" --learning-rate 2e-5 --joining 0.3)
+roberta=$(absa fit "${both[@]}" "${short[@]}" --exclude mams-test --from "$mams" --rehearsal 0 --learning-rate 2e-5 --joining 0.3)
 score "$roberta" {laptop14,restaurant14}-test arts-{laptop,restaurant}

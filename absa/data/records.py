@@ -238,6 +238,8 @@ def parse_offset(value: object, place: str) -> int | None:
     if value is None or value == "":
         return None
     if not OFFSET.fullmatch(str(value)):
+        value = re.sub(r"(?<=\d)[,.'\s](?=\d{3}\b)", "", str(value))  # a spreadsheet's thousands
+    if not OFFSET.fullmatch(str(value)):
         raise InputError(f"{place}: offsets must be whole numbers from 0, or be left out; one is {value!r}.")
     return int(float(str(value)))
 

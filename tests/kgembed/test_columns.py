@@ -34,6 +34,7 @@ def edges(path, **options):
     ("header", "row", "taken"),
     [
         ("Source,Target,Type,Id,Label,Weight", "{h},{t},Directed,{n},{r},1.0", "'Source', 'Label' and 'Target'"),
+        ("source ,relation ,target ", "{h},{r},{t}", "'source', 'relation' and 'target'"),
         ("source;target;label", "{h};{t};{r}", "'source', 'label' and 'target'"),
         (":START_ID(River),:END_ID(River),:TYPE", "{h},{t},{r}", "':START_ID(River)', ':TYPE' and ':END_ID(River)'"),
         ("From\tTo\tHow", "{h}\t{t}\t{r}", "'From', 'How' and 'To'"),
