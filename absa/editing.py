@@ -7,7 +7,6 @@ which are the corrected sentences with other words in them, are held to the pare
 
 import logging
 import math
-import os
 import random
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,19 +27,15 @@ from absa.validation import Examples
 
 log = logging.getLogger(__name__)
 
-_LAYERS = int(os.environ.get("LAYERS", 3))
-_DAMPING = float(os.environ.get("DAMP", 1e-4))  # of the inputs' mean variance
-_ROUNDS, _PASSAGES_A_STEP, _ASPECTS_A_PASS = int(os.environ.get("ROUNDS", 40)), 64, 12
-_PACE = float(
-    os.environ.get("PACE", 0.4)
-)  # the share of the remaining error that a step would remove, were the network linear
-_HOLD = float(os.environ.get("HOLD", 0.3))  # the weight of a near miss's squared change in logits
+_LAYERS = 3
+_DAMPING = 1e-4  # of the inputs' mean variance
+_ROUNDS, _PASSAGES_A_STEP, _ASPECTS_A_PASS = 60, 64, 12
+_PACE = 1.5  # times the step that would remove the remaining error, were the network linear
+_HOLD = 0.6  # the weight of a near miss's squared change in logits
 # The probability at which each label is learnt. A report counts praise and complaints from 0.7.
 _ENOUGH = {"positive": 0.75, "neutral": 0.55, "negative": 0.75}
 _ENOUGH_TAG = 0.6
-_BEYOND = float(
-    os.environ.get("BEYOND", 0.1)
-)  # the aim lies this much further in log probability, or it would never quite be reached
+_BEYOND = 0.3  # the aim lies this much further in log probability, or it would never quite be reached
 
 
 def edit(network: Network, parent: Network, examples: Examples, context: Sequence[Passage], seed: int) -> int:

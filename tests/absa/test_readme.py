@@ -36,7 +36,7 @@ def test_the_readmes_commands_run(exported, labelled, tiny_bert, word_graph, wri
         wordnet, "source", lambda has_sentiment: triples.source(lexicon if has_sentiment else word_graph)
     )
     monkeypatch.setattr(hub, "find_encoder", lambda name: encoder)
-    monkeypatch.setattr(exporting, "export", lambda *_: {})
+    monkeypatch.setattr(exporting, "export", lambda *_, **__: {})
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: served.append(server))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(exported, store.user_cache() / starter._FOLDER)
