@@ -5,6 +5,7 @@ TORCH := 2.13.0
 .PHONY: setup demo test
 
 setup: .venv/installed
+	if command -v micromamba >/dev/null; then $(BIN)/python scripts/conda_resources.py; fi
 	$(BIN)/absa setup
 
 demo: setup
@@ -14,6 +15,7 @@ test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # On Linux, PyPI's torch brings gigabytes of CUDA libraries. Without a GPU we ask for the CPU

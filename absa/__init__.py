@@ -1,48 +1,6 @@
 """Text in, opinions out."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from kgembed import InputError, lazy
-
-if TYPE_CHECKING:
-    from absa.bulk import predict
-    from absa.comparison import compare
-    from absa.evaluation import evaluate
-    from absa.explanation import explain
-    from absa.fitting import fit
-    from absa.options import Options
-    from absa.prediction import Model, load
-    from absa.reporting import report
-    from absa.server import create_app, serve
-else:
-    __getattr__ = lazy.exports(
-        __name__,
-        {
-            "compare": "comparison",
-            "evaluate": "evaluation",
-            "explain": "explanation",
-            "fit": "fitting",
-            "Options": "options",
-            "Model": "prediction",
-            "load": "prediction",
-            "predict": "bulk",
-            "report": "reporting",
-            "create_app": "server",
-            "serve": "server",
-        },
-    )
-
-__all__ = [
-    "InputError",
-    "Model",
-    "Options",
-    "compare",
-    "create_app",
-    "evaluate",
-    "explain",
-    "fit",
-    "load",
-    "predict",
-    "report",
-    "serve",
-]
+# The names in __init__.pyi load on first use, so that nothing waits for a library that it does not need.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

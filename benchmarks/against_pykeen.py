@@ -12,10 +12,10 @@ import time
 import click
 from measure import print_row, run
 
-from kgembed.holdout import with_held_out
+from kgembed.graph.splits import with_held_out
 from kgembed.sources import open_source
 from kgembed.training import pykeen_loop
-from kgembed.training.recipe import Options, make_recipe
+from kgembed.training.recipe import check_options, make_recipe
 
 
 @click.command(help=__doc__)
@@ -26,7 +26,9 @@ from kgembed.training.recipe import Options, make_recipe
 @click.option("--peer", default="{}", help='PyKEEN\'s settings as JSON, such as {"negatives": 8}.')
 def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None:
     content = with_held_out(open_source(graph).read())
-    options = Options(model, trainer="pykeen", epochs=10**6, device=device, **json.loads(peer))
+    options = check_options(
+        {"model": model, "trainer": "pykeen", "epochs": 10**6, "device": device} | json.loads(peer)
+    )
     recipe = make_recipe(
         options, content.entities.num_rows, content.relations.num_rows, len(content.splits["train"])
     )

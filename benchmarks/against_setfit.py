@@ -15,11 +15,11 @@ from setfit import AbsaModel, AbsaTrainer, TrainingArguments
 from transformers import AutoModel, AutoTokenizer
 
 import absa
-from absa import starter
-from absa.data.datasets import open_dataset
-from absa.data.records import Review, from_record
-from absa.evaluation import span_scores
-from absa.starter import recipe
+from absa.datasets import open_dataset
+from absa.evaluation.scoring import span_scores
+from absa.records import Review, from_record
+from absa.training import starter
+from absa.training.starter import recipe
 
 Predict = Callable[[list[str]], list[dict]]
 

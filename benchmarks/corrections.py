@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 import absa
-from kgembed import store
+from kgembed.common import store
 
 SURE = 0.7  # as a report counts
 

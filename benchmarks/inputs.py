@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from absa.data import jsonl
-from absa.data.formats import stream_file
-from absa.data.reading import Reading
-from kgembed import textfiles
+from absa.formats import jsonl
+from absa.formats.readers import stream_file
+from absa.formats.reading import Reading
+from kgembed.common import textfiles
 
 
 def read_texts(path: str | Path) -> list[str]:

@@ -15,8 +15,8 @@ import click
 import inputs
 from measure import print_row, run, start
 
-from absa import starter
-from kgembed import store
+from absa.training import starter
+from kgembed.common import store
 
 
 def content(out: Path) -> object:
@@ -58,7 +58,7 @@ def commands(data: Path, folder: Path) -> dict[str, list[object]]:
 @click.option("--seed", default=14, show_default=True)
 def main(data: Path, kills: int, seed: int) -> None:
     starter.build()
-    draw, faults = random.Random(seed), 0
+    rng, faults = random.Random(seed), 0
     print_row("Command", "Kills that hit", "Right after them", "Right at once", "Files left behind")
     with tempfile.TemporaryDirectory() as scratch:
         for name, arguments in commands(data, Path(scratch)).items():
@@ -66,7 +66,7 @@ def main(data: Path, kills: int, seed: int) -> None:
             whole, killed, twice = outs = [folder / way for way in ("whole", "killed", "twice")]
             command = [*name.split(), *arguments, "--out"]
             seconds, hits = run(*command, whole, store=scratch).seconds, 0
-            for moment in sorted(draw.uniform(0.3, 1) * seconds for _ in range(kills)):
+            for moment in sorted(rng.uniform(0.3, 1) * seconds for _ in range(kills)):
                 with start(*command, killed, store=scratch, stdout=subprocess.DEVNULL) as process:
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(moment)

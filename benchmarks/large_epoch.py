@@ -10,11 +10,11 @@ import pyarrow as pa
 import torch
 from measure import print_row
 
-from kgembed.devices import choose_device
+from kgembed.common.devices import choose_device
 from kgembed.graph import ENTITIES, RELATIONS, WORDS, Graph, table
-from kgembed.sharding import Whole
+from kgembed.models.sharding import Unsharded
 from kgembed.training.loop import fit_tables
-from kgembed.training.recipe import Options, make_recipe
+from kgembed.training.recipe import check_options, make_recipe
 
 RELATION_COUNT, DIM = 822, 128
 
@@ -33,11 +33,11 @@ def main(entities: int, triples: int, preset: str, device: str) -> None:
         WORDS.empty_table(),
         {"train": drawn[:triples], "valid": drawn[triples:], "test": drawn[:0]},
     )
-    options = Options("complex", preset, DIM, epochs=1, device=device)
+    options = check_options({"model": "complex", "preset": preset, "dim": DIM, "epochs": 1, "device": device})
     recipe = make_recipe(options, entities, RELATION_COUNT, triples)
     tables = [torch.empty(rows, DIM, device=device) for rows in (entities, 2 * RELATION_COUNT)]
     with tempfile.TemporaryDirectory() as folder:
-        (check,) = fit_tables(*tables, graph, recipe, Whole(entities), Path(folder) / "checkpoints")[
+        (check,) = fit_tables(*tables, graph, recipe, Unsharded(entities), Path(folder) / "checkpoints")[
             "history"
         ]
     host = 1000 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # Linux counts kB

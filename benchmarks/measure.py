@@ -41,8 +41,7 @@ def run(*command: object, store: object) -> Run:
 @contextmanager
 def served(model: str, *options: object) -> Iterator[tuple[int, int]]:
     """The port and the process of `absa serve`."""
-    command = [Path(sys.executable).with_name("absa"), "serve", model, "--port", "0", *map(str, options)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
+    with start("absa", "serve", model, "--port", 0, *options, store="", stderr=subprocess.PIPE) as server:
         try:
             yield int(server.stderr.readline().rpartition(b":")[2]), server.pid
         finally:

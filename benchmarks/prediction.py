@@ -11,7 +11,7 @@ import click
 import inputs
 from measure import post, print_row, run, served
 
-from absa import starter
+from absa.training import starter
 
 
 def serve(model: str, texts: list[str], clients: int) -> None:

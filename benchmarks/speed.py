@@ -11,7 +11,7 @@ import click
 import inputs
 from measure import Run, print_row, run
 
-from absa import starter
+from absa.training import starter
 
 Row = tuple[str, str, Run]  # the job, its usual size, and what it took
 

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 import kgembed
-from kgembed import console
+from kgembed.common import console, settings, store
+from kgembed.training import distributed
+from kgembed.training.recipe import OPTIONS
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ def cli() -> None:
 @cli.command()
 def setup() -> None:
     """Install WordNet and the sentiment lexicons, if they are missing."""
-    from kgembed import resources
+    from kgembed.common import resources
 
     resources.install([resources.WORDNET, *resources.SENTIMENT_LEXICONS])
 
@@ -98,27 +100,9 @@ def merge(graphs: tuple[str, ...], **options: Any) -> None:
 
 @cli.command()
 @click.argument("graph", required=False)
-@click.option("--model", default="distmult", show_default=True, help="transe, distmult, complex or analogy.")
-@click.option("--preset", help="quick or best.  [default: quick on a CPU, best on a GPU]")
-@click.option("--dim", type=int, help="Real numbers per vector.")
-@click.option("--epochs", type=int, help="The most passes over the triples.")
-@click.option("--batch-size", type=int, help="Triples a step, each asked in both directions.")
-@click.option("--negatives", type=int, help="Entities drawn for each batch, besides its own; 0 for all.")
-@click.option("--learning-rate", type=float, help="Adagrad's rate.")
-@click.option("--regularization", type=float, help="Weight of the N3 penalty.")
-@click.option(
-    "--dura", type=float, help="Weight of the DURA penalty, on the lengths of queries and entities."
-)
-@click.option("--relation-weight", type=float, help="Weight of a second loss, which predicts the relation.")
-@click.option("--search", is_flag=True, help="First try a dozen short runs, and keep the best settings.")
-@click.option(
-    "--trainer", default="kgembed", show_default=True, help="Or pykeen: its loop, for any of its models."
-)
-@click.option("--norm", default=2, show_default=True, help="TransE's distance: 1, or the faster 2.")
+@settings.as_options(OPTIONS)
 @_columns_option
 @_graph_options
-@console.seed_option
-@console.device_option
 @console.output_options
 def train(graph: str | None, **options: Any) -> None:
     """Train vectors, and print the artifact's path.
@@ -128,9 +112,7 @@ def train(graph: str | None, **options: Any) -> None:
     that you leave out follow from the preset and the graph. Repeating a killed command
     resumes it.
     """
-    from kgembed.training import team
-
-    if team.processes() > 1 and graph in (None, "-"):
+    if distributed.processes() > 1 and graph in (None, "-"):
         raise kgembed.InputError(
             "Under torchrun, the processes cannot share standard input. Give GRAPH as a path."
         )
@@ -138,7 +120,7 @@ def train(graph: str | None, **options: Any) -> None:
         graph = "-" if console.is_piped() else "wordnet"
         log.info("No GRAPH given: using %s.", "the path on standard input" if graph == "-" else "WordNet")
     path = kgembed.train(console.artifact_path(graph), **options)
-    if team.is_first():
+    if distributed.is_first():
         click.echo(path)
 
 
@@ -215,8 +197,6 @@ def import_vectors(path: str, graph: str | None, **options: Any) -> None:
 @console.json_option
 def list_artifacts(as_json: bool) -> None:
     """List the graphs, vectors and models in the store."""
-    from kgembed import store
-
     artifacts = store.list_artifacts()
     if as_json:
         console.print_json([{"path": str(artifact.path), **artifact.manifest} for artifact in artifacts])
@@ -237,6 +217,4 @@ def list_artifacts(as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, help="The manifest is JSON in any case.")
 def show(artifact: str) -> None:
     """Print an artifact's manifest."""
-    from kgembed import store
-
     console.print_json(store.open_artifact(console.artifact_path(artifact)).manifest)

@@ -20,6 +20,12 @@ ROOT = Path(__file__).parents[1]
 PIECES = [*(bytes([byte]) for byte in b"\0\xff\n\r\t \"',;[]{}()<>/#-019"), b"null", b"[]", b"{}", b"$T$", b"9" * 5000, b"1e999", b"\\ud83d", b"\xc2\xb2"]  # fmt: skip
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--record-golden", action="store_true", help="Record the stages whose number was raised."
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def offline():
     connect = socket.socket.connect
@@ -77,11 +83,11 @@ def write(tmp_path):
 
 @pytest.fixture(scope="session")
 def damaged():
-    def damage(content, draw):
-        for _ in range(draw.randint(1, 3)):
-            at = draw.randrange(len(content) + 1)
-            piece = draw.choice([b"", draw.choice(PIECES), content[draw.randrange(at + 1) : at]])
-            content = content[:at] + piece + content[at + draw.choice([0, 1, 1, 3, 9]) :]
+    def damage(content, rng):
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(content) + 1)
+            piece = rng.choice([b"", rng.choice(PIECES), content[rng.randrange(at + 1) : at]])
+            content = content[:at] + piece + content[at + rng.choice([0, 1, 1, 3, 9]) :]
         return content
 
     return damage
@@ -109,13 +115,13 @@ def shell(tmp_path):
 @pytest.fixture(scope="session")
 def families(tmp_path_factory):
     """A graph that can be learnt: twenty families of six, related within and living in one town each."""
-    draw = random.Random(0)
+    rng = random.Random(0)
     rows = []
     for family in range(20):
         members = [f"person_{family}_{member}" for member in range(6)]
         rows += [(one, "lives_in", f"town_{family}") for one in members]
         rows += [(one, "knows", other) for one in members for other in members if one != other]
-    draw.shuffle(rows)
+    rng.shuffle(rows)
     path = tmp_path_factory.mktemp("families") / "families.tsv"
     path.write_text("".join("\t".join(row) + "\n" for row in rows))
     return path

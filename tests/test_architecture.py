@@ -1,4 +1,7 @@
-import ast
+"""The layers are import-linter's to hold. These are the rules that it cannot see."""
+
+import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -7,31 +10,40 @@ import absa
 import kgembed
 
 
-def imports(package):
-    for path in Path(package.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def test_kgembed_knows_nothing_of_absa():
+    files = [*Path(kgembed.__file__).parent.rglob("*.py")]
+    assert len(files) > 50
+    assert not [file.name for file in files if re.search(r"(?i)(?<!kgembed-)absa", file.read_text("utf-8"))]
 
 
-def test_kgembed_never_imports_absa():
-    assert {name.split(".")[0] for name in imports(kgembed)} & {"absa", "numpy"} == {"numpy"}
+@pytest.mark.parametrize("package", [kgembed, absa])
+def test_a_package_has_few_loose_files_and_its_tests_mirror_it(package):
+    folder = Path(package.__file__).parent
+    assert sum(path.is_file() for path in folder.iterdir()) <= 8
+    tested = {path.parent.name for path in Path(__file__).with_name(folder.name).glob("*/test_*.py")}
+    assert tested and tested <= {path.parent.name for path in folder.glob("*/__init__.py")}
 
 
-def test_absa_uses_only_kgembeds_exports():
-    used = {name.split(".")[1] for name in imports(absa) if name.startswith("kgembed.")}
-    assert {"store"} <= used <= set(kgembed.__all__)
+@pytest.mark.parametrize("package", [kgembed, absa])
+def test_public_functions_document_their_parameters(package):
+    for function in filter(inspect.isfunction, (getattr(package, name) for name in package.__all__)):
+        named = " ".join(re.findall(r"(?m)^ +[\w, ]+:|`\w+`", function.__doc__))
+        assert set(inspect.signature(function).parameters) - {"options"} <= set(re.findall(r"\w+", named)), (
+            function
+        )
 
 
 @pytest.mark.parametrize(
     ("modules", "unwanted"),
     [
-        ("kgembed.cli, absa.cli", "torch numpy pyarrow pandas nltk spacy transformers"),
-        ("kgembed.training, absa.fitting", "torch pykeen nltk spacy transformers"),
-        ("kgembed, absa.bulk, absa.prediction, absa.server", "torch pandas nltk spacy transformers"),
-        ("kgembed.training.fast, absa.training", "nltk spacy duckdb msgspec onnxruntime pyoxigraph"),
+        ("kgembed.cli, absa.cli", "torch numpy pyarrow pandas nltk spacy transformers msgspec"),
+        ("kgembed.training.train, absa.training.fit", "torch pykeen nltk spacy transformers"),
+        (
+            "absa.inference.bulk, absa.inference.prediction, absa.server",
+            "torch pandas nltk spacy transformers",
+        ),
+        ("kgembed.training.fast, absa.training.loop", "nltk spacy duckdb onnxruntime pyoxigraph"),
+        ("kgembed.training.loop", "pykeen"),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_needed(modules, unwanted, shell):

@@ -7,7 +7,7 @@ import pytest
 
 import absa
 import kgembed
-from kgembed import store
+from kgembed.common import store
 from kgembed.graph import Graph
 
 STORED = Path(__file__).with_name("stored")

@@ -32,12 +32,13 @@ class Batch(NamedTuple):
     spans: Tensor  # [A, 2]: first and last word
     aspect_positions: Tensor  # [A, N]: each word of the span
     is_aspect_word: Tensor  # [A, N]
-    aspects: TokenBatch | None  # A rows: the aspects' own pass, or their descriptions
-    edges: Tensor | None  # [S, W, W]: the parse, in both directions, and the diagonal
-    relations: Tensor | None  # [S, W]
-    aspect_knowledge: Tensor | None  # [A, K], for AR-KGAN
-    subgraphs: TokenBatch | None  # S rows
-    subgraph_edges: Tensor | None
+    # Only what the model `Needs`:
+    #   parse: "edges" [S, W, W], in both directions and with the diagonal
+    #   aspect_pass: "aspects", a TokenBatch of A rows
+    #   aspect_slots: "descriptions", a TokenBatch; with a parse, each word's "relations" [S, W] to the aspect
+    #   aspect vectors: "aspect_knowledge" [A, K]
+    #   neighbours: "subgraphs", a TokenBatch of the words and then their neighbours; "subgraph_edges"
+    extras: dict[str, Any]
 
 
 class Collator:
@@ -67,25 +68,27 @@ class Collator:
             passages += passages[-1:] * (-len(passages) % _ROUND_ASPECTS)
         targets = [target for passage in passages for target in passage.targets]
         positions = [range(target.first_word, target.last_word + 1) for target in targets]
-        own_tokens = [target.tokens for target in targets if target.tokens]
-        subgraphs = [passage.subgraph for passage in passages if passage.subgraph]
-        sentences = sentences or self.sentences(passages)
-        nodes = self._tokens([subgraph.tokens for subgraph in subgraphs]) if subgraphs else None
-        arcs = [passage.arcs for passage in passages if passage.arcs is not None]
-        relations = [passage.relations for passage in passages if passage.relations]
-        linked = [target.knowledge_row for target in targets if target.knowledge_row is not None]
+        sentences, extras = sentences or self.sentences(passages), dict[str, Any]()
+        if arcs := [passage.arcs for passage in passages if passage.arcs is not None]:
+            extras["edges"] = self._edges(arcs, sentences)
+        if aspects := [target.tokens for target in targets if target.tokens]:
+            extras["aspects"] = self._tokens(aspects)
+        if texts := [one.description.tokens for one in targets if one.description and one.description.tokens]:
+            extras["descriptions"] = self._tokens(texts)
+        if relations := [passage.relations for passage in passages if passage.relations]:
+            extras["relations"] = self._pad(relations)
+        if linked := [target.knowledge_row for target in targets if target.knowledge_row is not None]:
+            extras["aspect_knowledge"] = self._vectors(self._tensor(np.array(linked)))
+        if subgraphs := [passage.subgraph for passage in passages if passage.subgraph]:
+            extras["subgraphs"] = self._tokens([subgraph.tokens for subgraph in subgraphs])
+            extras["subgraph_edges"] = self._edges([one.arcs for one in subgraphs], extras["subgraphs"])
         return Batch(
             sentences=sentences,
             sentence_of=self._tensor(np.arange(len(passages)).repeat([len(p.targets) for p in passages])),
             spans=self._tensor(np.array([(target.first_word, target.last_word) for target in targets])),
             aspect_positions=self._pad(positions),
             is_aspect_word=self._mask(positions),
-            aspects=self._tokens(own_tokens) if own_tokens else None,
-            edges=self._edges(arcs, sentences) if arcs else None,
-            relations=self._pad(relations) if relations else None,
-            aspect_knowledge=self._vectors(self._tensor(np.array(linked))) if linked else None,
-            subgraphs=nodes,
-            subgraph_edges=self._edges([subgraph.arcs for subgraph in subgraphs], nodes) if nodes else None,
+            extras=extras,
         )
 
     def _vectors(self, rows: Tensor) -> Tensor:

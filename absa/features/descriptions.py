@@ -9,7 +9,7 @@ from absa.features.excerpts import Excerpt
 from absa.features.linking import aspect_name, is_word
 from absa.features.passages import Description, Matrix
 from absa.features.tokens import GLOVE_WIDTH, known_vector
-from absa.features.words import find_words, spell
+from absa.text.words import find_words, spell
 
 
 def _mean_vector(text: str) -> Matrix:

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from absa.data.records import Aspect, Review
 from absa.features.passages import Pairs, Target
-from absa.features.sentences import prose, unescape
-from absa.features.words import Spans, cut_passages, find_words, overlapping, printable, spell
+from absa.records import Aspect, Review
+from absa.text.sentences import prose, unescape
+from absa.text.words import Spans, cut_passages, find_words, overlapping, printable, spell
 
 # The views attend from every word to every word, so their cost grows with the square of this.
 MOST_WORDS = 128
@@ -48,7 +48,7 @@ def find_excerpts(
     for review_index, review in enumerate(reviews):
         keeps_all = is_searched(review)
         for cut, start, aspects in _cut(review, is_wanted, fits, by_sentence, keeps_all):
-            targets = [Target(review_index, index, *words) for index, words in aspects.items()]
+            targets = [Target(*words, (review_index, index)) for index, words in aspects.items()]
             for at in range(0, len(targets) or 1, _MOST_TARGETS):
                 added = targets[at : at + _MOST_TARGETS]
                 if cut.text not in by_text or len(by_text[cut.text].targets) + len(added) > _MOST_TARGETS:

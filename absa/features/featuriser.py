@@ -4,34 +4,35 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import kgembed
-from absa.data.records import Aspect, Review
-from absa.features import pipelines, slots
+from absa.config.settings import FeatureConfig
+from absa.features import slots
 from absa.features.descriptions import Describer
 from absa.features.excerpts import Excerpt, find_excerpts
 from absa.features.linking import aspect_name, subgraph
 from absa.features.passages import Features, Matrix, Passage, Table, Target
-from absa.features.tokens import Glove, Pieces, Tokeniser
-from absa.settings import Settings
+from absa.features.tokens import Glove, Subwords, Tokeniser
+from absa.records import Aspect, Review
+from absa.text import pipelines
 
 
 @dataclass(frozen=True)
 class Featuriser:
-    settings: Settings
-    pieces: Pieces | None  # None for GloVe
+    config: FeatureConfig
+    pieces: Subwords | None  # None for GloVe
     knowledge: kgembed.WordTable | None
 
     def __call__(
         self, reviews: Sequence[Review], is_wanted: Callable[[Aspect], bool], by_sentence: bool = False
     ) -> Features:
         """The passages that hold the wanted aspects."""
-        return self._featurise(reviews, is_wanted, lambda _: False, by_sentence or self.settings.by_sentence)
+        return self._featurise(reviews, is_wanted, lambda _: False, by_sentence or self.config.by_sentence)
 
     def for_training(self, reviews: Sequence[Review]) -> Features:
         """A tagger also learns from conflicts, and from all the text of an exhaustive record."""
-        if not self.settings.tagger:
+        if not self.config.tagger:
             return self(reviews, lambda aspect: aspect.is_example)
         return self._featurise(
-            reviews, lambda _: True, lambda review: review.is_exhaustive, self.settings.by_sentence
+            reviews, lambda _: True, lambda review: review.is_exhaustive, self.config.by_sentence
         )
 
     def for_search(self, reviews: Sequence[Review]) -> Features:
@@ -48,13 +49,13 @@ class Featuriser:
         tokeniser = self.pieces or Glove()
         excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits, is_searched, by_sentence)
         parses: Sequence[pipelines.Parse | None] = [None] * len(excerpts)
-        if excerpts and self.settings.parses:
+        if excerpts and self.config.needs.parse:
             parses = list(pipelines.parse([excerpt.words for excerpt in excerpts]))
         parsed = zip(excerpts, parses, strict=True)
 
-        if self.settings.model == "kagrmn":
+        if self.config.needs.aspect_slots:
             assert self.pieces
-            describe = Describer(self.knowledge, self.settings.domain)
+            describe = Describer(self.knowledge, self.config.domain)
             return Features(
                 [p for pair in parsed for p in slots.passages(*pair, self.pieces, describe)], None, None
             )
@@ -62,7 +63,7 @@ class Featuriser:
         vectors = Table(self.knowledge_width, self._vector)
         passages = [self._passage(excerpt, parse, tokeniser, vectors) for excerpt, parse in parsed]
         glove = tokeniser.table.matrix() if isinstance(tokeniser, Glove) else None
-        return Features(passages, glove, vectors.matrix() if self.settings.has_vectors else None)
+        return Features(passages, glove, vectors.matrix() if self.config.has_vectors else None)
 
     @property
     def knowledge_width(self) -> int:
@@ -78,22 +79,22 @@ class Featuriser:
     ) -> Passage:
         def complete(target: Target) -> Target:
             aspect = excerpt.part(target.first_word, target.last_word)
-            if self.settings.aspect_pass:
+            if self.config.needs.aspect_pass:
                 target = replace(target, tokens=tokeniser(aspect.text, aspect.spans))
-            if self.knowledge and self.settings.knowledge == "aspect vectors":
+            if self.knowledge and self.config.knowledge == "aspect vectors":
                 name = aspect_name(aspect, self.knowledge, "id")
                 target = replace(target, name=name, knowledge_row=vectors.row(name))
             return target
 
         passage = Passage(excerpt.words, tokeniser(excerpt.text, excerpt.spans), excerpt.targets)
-        if self.settings.aspect_pass or self.settings.knowledge == "aspect vectors":
+        if self.config.needs.aspect_pass or self.config.knowledge == "aspect vectors":
             passage.targets = [*map(complete, excerpt.targets)]
         if excerpt.origins:
             passage.origins, passage.starts = excerpt.origins, excerpt.spans[:, 0].tolist()
         if parse:
             passage.arcs = parse.arcs
-        if self.settings.knowledge == "vectors":
+        if self.config.knowledge == "vectors":
             passage.knowledge_rows = [vectors.row(word) for word in excerpt.words]
-        if self.knowledge and self.settings.knowledge == "neighbours":
+        if self.knowledge and self.config.knowledge == "neighbours":
             passage.subgraph = subgraph(excerpt, self.knowledge, tokeniser)
         return passage

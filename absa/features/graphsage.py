@@ -35,11 +35,11 @@ def _encode(layers: nn.ModuleList, nodes: Tensor, edges: csr_array) -> Tensor:
 
 def embed(edges: csr_array, vectors: Matrix, aspects: NDArray[np.integer], seed: int) -> Matrix:
     """edges [E, E], vectors [E, K], the aspects' entities -> [E, WIDTH]"""
-    draw = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     near = np.unique(aspects)
     for _ in range(2):
         rows = (edges.indices[edges.indptr[node] : edges.indptr[node + 1]] for node in near)
-        near = np.unique(np.concatenate([near, *(draw.permutation(row)[:_FAN_OUT] for row in rows)]))
+        near = np.unique(np.concatenate([near, *(rng.permutation(row)[:_FAN_OUT] for row in rows)]))
     local, inputs = edges[near][:, near], torch.tensor(vectors[near])
     links = np.stack(local.nonzero())  # [2, L]
 
@@ -48,7 +48,7 @@ def embed(edges: csr_array, vectors: Matrix, aspects: NDArray[np.integer], seed:
     optimiser = torch.optim.Adam(layers.parameters(), lr=0.005)
     for _ in range(_STEPS if links.size else 0):
         nodes = _encode(layers, inputs, local)
-        picked = (*draw.choice(links, _EDGES_A_STEP, axis=1), draw.integers(len(near), size=_EDGES_A_STEP))
+        picked = (*rng.choice(links, _EDGES_A_STEP, axis=1), rng.integers(len(near), size=_EDGES_A_STEP))
         heads, tails, strangers = (nodes.index_select(0, torch.from_numpy(ends)) for ends in picked)
         linked, unlinked = (_SHARPNESS * (heads * ends).sum(1) for ends in (tails, strangers))
         optimiser.zero_grad()

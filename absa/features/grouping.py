@@ -48,15 +48,15 @@ def of_one_length(passages: Sequence[Passage], tokens: int) -> list[list[Passage
 
 
 def shuffled(
-    passages: Sequence[Passage], aspects: int, group_by_length: bool, draw: random.Random
+    passages: Sequence[Passage], aspects: int, group_by_length: bool, rng: random.Random
 ) -> list[list[Passage]]:
-    order = draw.sample(passages, len(passages))
+    order = rng.sample(passages, len(passages))
     if group_by_length:
         # Pools run short to long and back in turn, so a batch that straddles two is even too.
         pools = enumerate(_pack(order, _POOL * aspects))
         order = [passage for at, pool in pools for passage in sorted(pool, key=length, reverse=at % 2 == 1)]
     batches = _pack(order, aspects)
-    return draw.sample(batches, len(batches))
+    return rng.sample(batches, len(batches))
 
 
 def even_parts(lengths: Sequence[int], rows: Sequence[int] | None = None) -> list[list[int]]:

@@ -20,7 +20,7 @@ class _Run(NamedTuple):
     end: int
 
 
-def join_some(passages: Sequence[Passage], share: float, draw: random.Random) -> list[Passage]:
+def join_some(passages: Sequence[Passage], share: float, rng: random.Random) -> list[Passage]:
     """The same targets, with about this share of the passages that have any joined in pairs."""
     if not share:
         return list(passages)
@@ -29,15 +29,15 @@ def join_some(passages: Sequence[Passage], share: float, draw: random.Random) ->
     links = [[known[word] for word in link] for link in _LINKS if known.keys() >= set(link)] or [[]]
     longest = max(map(length, passages))  # so the encoder has room
     kept, waiting = [], defaultdict[bool, list[Passage]](list)
-    for passage in draw.sample(passages, len(passages)):
+    for passage in rng.sample(passages, len(passages)):
         # A pair tells the tagger of its other words only if both halves do.
-        alike = waiting[bool(passage.origins)]
-        if not passage.targets or draw.random() >= share:
+        alike = waiting[passage.is_exhaustive]
+        if not passage.targets or rng.random() >= share:
             kept.append(passage)
         elif not alike:
             alike.append(passage)
         else:
-            joined = _join(partner := alike.pop(), draw.choice(links), passage)
+            joined = _join(partner := alike.pop(), rng.choice(links), passage)
             kept += [joined] if length(joined) <= longest else [partner, passage]
     return kept + [passage for alike in waiting.values() for passage in alike]
 

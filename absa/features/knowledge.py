@@ -6,46 +6,47 @@ from dataclasses import replace
 import numpy as np
 
 import kgembed
-from absa.data.records import Review
+from absa.config.settings import FeatureConfig
 from absa.features.excerpts import find_excerpts
 from absa.features.linking import aspect_name
 from absa.features.passages import Matrix
-from absa.settings import Settings
-from kgembed import InputError, store
+from absa.records import Review
+from kgembed import InputError
+from kgembed.common import store
 
 _NEIGHBOURS = 5
 
 
 def build_knowledge(
-    settings: Settings, graph: store.Artifact, reviews: Sequence[Review]
+    config: FeatureConfig, graph: store.Artifact, reviews: Sequence[Review]
 ) -> kgembed.WordTable:
     """`reviews` are those for training. Only AR-KGAN looks at them, and not at their labels."""
-    if settings.knowledge == "descriptions":
+    if config.knowledge == "descriptions":
         table = kgembed.WordGraph(graph).descriptions()
-    elif settings.knowledge == "neighbours":
+    elif config.knowledge == "neighbours":
         table = kgembed.WordGraph(graph).neighbours(_NEIGHBOURS)
     else:
         vectors = kgembed.Vectors(graph)
         table = vectors.word_table()
-    if settings.control == "lexicon":
+    if config.control == "lexicon":
         table = replace(table, matrix=kgembed.Opinions(graph).scores)
-    elif settings.early_entry and table.matrix is not None:
+    elif config.early_entry and table.matrix is not None:
         centred = table.matrix - table.matrix.mean(axis=0)
         table = replace(table, matrix=centred / (centred.std() or 1))
     if not len(table.vocabulary):
         raise InputError(f"{graph.path} names no entity by a word. Use another graph, or leave --kge out.")
-    if settings.knowledge == "aspect vectors":
+    if config.knowledge == "aspect vectors":
         table = _with_aspect_vectors(
-            table, vectors.entities, kgembed.WordGraph(graph), reviews, settings.seed
+            table, vectors.entities, kgembed.WordGraph(graph), reviews, config.feature_seed
         )
 
-    draw = np.random.default_rng(settings.seed)
-    if settings.control == "shuffled":
-        table = table.shuffled(draw)
+    rng = np.random.default_rng(config.feature_seed)
+    if config.control == "shuffled":
+        table = table.shuffled(rng)
     if table.matrix is not None:
-        redrawn = draw.permutation(len(table.matrix))[: round(settings.noise * len(table.matrix))]
-        table.matrix[redrawn] = draw.uniform(-0.25, 0.25, (len(redrawn), table.matrix.shape[1]))
-        if settings.control == "zeros":
+        redrawn = rng.permutation(len(table.matrix))[: round(config.noise * len(table.matrix))]
+        table.matrix[redrawn] = rng.uniform(-0.25, 0.25, (len(redrawn), table.matrix.shape[1]))
+        if config.control == "zeros":
             table.matrix.fill(0)
     return table
 

@@ -23,25 +23,22 @@ class Tokens:
 class Description:
     entity: str | None  # None: the graph has nothing, and the aspect's own text stands in
     text: str
+    tokens: Tokens | None = None
 
 
 @dataclass(frozen=True)
 class Target:
     """An aspect to classify."""
 
-    review: int  # its place in the reviews that were featurised
-    aspect: int  # and among that review's aspects
     first_word: int
     last_word: int
-    tokens: Tokens | None = None  # for a pass of its own: the aspect, or its description
+    source: tuple[int, int] | None = (
+        None  # its review among those featurised, and its place there; None if found
+    )
+    tokens: Tokens | None = None  # for a pass of its own
     description: Description | None = None
     name: str | None = None  # what AR-KGAN looks up
     knowledge_row: int | None = None  # and finds
-
-    @classmethod
-    def found(cls, first_word: int, last_word: int) -> "Target":
-        """One that the tagger found, and that no review lists."""
-        return cls(-1, -1, first_word, last_word)
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,12 @@ class Passage:
     # For the tagger: each review that is searched and has this passage, and the character where it starts
     origins: Pairs = field(default_factory=list)
     starts: list[int] | None = None  # of its words, from there
-    is_lesson: bool = False  # its aspect is any noun, so the tagger learns nothing from it
+    is_synthetic: bool = False  # its aspect is any noun, so the tagger learns nothing from it
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether its other words are no aspects. In training, only exhaustive records are searched."""
+        return bool(self.origins)
 
 
 @dataclass(frozen=True)

@@ -6,26 +6,24 @@ from dataclasses import replace
 from absa.features.descriptions import Describer
 from absa.features.excerpts import Excerpt
 from absa.features.linking import is_word
-from absa.features.passages import Pairs, Passage
-from absa.features.pipelines import RELATIONS, Parse
-from absa.features.tokens import Pieces
-from absa.features.words import find_words
+from absa.features.passages import Description, Pairs, Passage
+from absa.features.tokens import Subwords
+from absa.text.pipelines import RELATIONS, Parse
+from absa.text.words import find_words
 
 _MOST_DESCRIPTION_PIECES = 128
 
 
-def passages(excerpt: Excerpt, parse: Parse | None, pieces: Pieces, describe: Describer) -> Iterator[Passage]:
+def passages(
+    excerpt: Excerpt, parse: Parse | None, pieces: Subwords, describe: Describer
+) -> Iterator[Passage]:
     for target in excerpt.targets:
         first, last = target.first_word, target.last_word
         aspect = excerpt.part(first, last)
         description = describe(aspect, excerpt.text)
         text = pieces.shorten(description.text, _MOST_DESCRIPTION_PIECES)
-        described = replace(
-            target,
-            last_word=first,
-            tokens=pieces(text, find_words(text)),
-            description=replace(description, text=text),
-        )
+        description = Description(description.entity, text, pieces(text, find_words(text)))
+        described = replace(target, last_word=first, description=description)
         tokens = pieces(excerpt.text, excerpt.spans, aspect.text)
         passage = Passage(
             words=[*excerpt.words[:first], aspect.text, *excerpt.words[last + 1 :]],

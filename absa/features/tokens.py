@@ -7,14 +7,14 @@ import numpy as np
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
 from absa.features.passages import Matrix, Table, Tokens
-from absa.features.pipelines import glove_vectors
-from absa.features.words import Spans, overlapping, spell
+from absa.text.pipelines import glove_vectors
+from absa.text.words import Spans, overlapping, spell
 
 GLOVE_WIDTH = 300
 _SYMBOL = r"[^[:alpha:]\p{M}\p{Nd}]|[\ufe00-\ufe0f\u20e3\u2139\u24b6-\u24e9\x{1f100}-\x{1f1ff}]"
 
 
-class Pieces:
+class Subwords:
     def __init__(self, tokenizer: Tokenizer, encoder_config: dict[str, Any]) -> None:
         # RoBERTa and its kin spend two positions on padding.
         self._most = min(512, encoder_config.get("max_position_embeddings", 514) - 2)
@@ -25,9 +25,9 @@ class Pieces:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
         if isinstance(tokenizer.model, models.WordPiece) and _SYMBOL[:5] not in str(tokenizer.pre_tokenizer):
             # One unknown character would make an unknown piece of its whole word, as in "terrible😡".
-            apart = pre_tokenizers.Split(Regex(_SYMBOL), "isolated")
+            drop_overlaps = pre_tokenizers.Split(Regex(_SYMBOL), "isolated")
             tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-                [*filter(None, [tokenizer.pre_tokenizer]), apart]
+                [*filter(None, [tokenizer.pre_tokenizer]), drop_overlaps]
             )
 
     def fits(self, text: str) -> bool:
@@ -65,8 +65,8 @@ def glove_vector(word: str) -> Matrix:
     if (vector := known_vector(word)) is not None:
         return vector
     # Drawn from the word itself, so that it is the same in every process and needs no storing.
-    draw = np.random.RandomState(zlib.crc32(word.lower().replace("\u2019", "'").encode()))
-    return draw.uniform(-0.25, 0.25, GLOVE_WIDTH).astype(np.float32)
+    rng = np.random.RandomState(zlib.crc32(word.lower().replace("\u2019", "'").encode()))
+    return rng.uniform(-0.25, 0.25, GLOVE_WIDTH).astype(np.float32)
 
 
 class Glove:
@@ -84,4 +84,4 @@ class Glove:
         )
 
 
-Tokeniser = Pieces | Glove
+Tokeniser = Subwords | Glove

@@ -21,13 +21,12 @@ class Encoded(NamedTuple):
     """The states of a batch's tokens."""
 
     sentences: Tensor  # [S, T, D]
-    aspects: Tensor | None  # [A, T', D]
-    subgraphs: Tensor | None  # [S, T'', D]
-    pooled: Tensor | None  # [S, D]
+    extras: dict[str, Tensor]  # those of each `TokenBatch` in the batch's extras
+    pooled: Tensor | None  # [S, D], with aspect slots
 
 
 def word_states(states: Tensor, tokens: TokenBatch) -> Tensor:
-    """[S, T, D] -> [S, W, D]: a word's state is that of its first token."""
+    """From the `states` [S, T, D] of some `tokens` to their words' [S, W, D]: each word's first token."""
     return take(states, tokens.of_words[..., 0])
 
 

@@ -1,6 +1,8 @@
 """Small parts that several networks share. Every one of them skips padding."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from types import MappingProxyType
 from typing import NamedTuple
 
 import torch
@@ -8,9 +10,13 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
-class Verdict(NamedTuple):
+class ModelOutput(NamedTuple):
+    """What a head returns. The classes are positive, neutral and negative."""
+
     logits: Tensor  # [A, 3]
-    attention: dict[str, Tensor]  # for each view, [A, W] over the words that it reads
+    attention: Mapping[str, Tensor] = MappingProxyType(
+        {}
+    )  # for each view, [A, W] over the words that it reads
     votes: Tensor | None = None  # [V, A, 3]: logits that are trained in place of the joint ones
 
 

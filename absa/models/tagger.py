@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from absa.config.settings import Settings
 from absa.features.batches import TokenBatch
 from absa.models.encoders import word_states
 from absa.models.layers import BiLSTM
-from absa.settings import Settings
-from absa.tagging import TAGS
+from absa.models.tagging import TAGS
 
 _HIDDEN = 128
 _USUAL_SHARES = (0.9, 0.07, 0.03)  # of the tags; starting there spares the encoder a first, useless push
@@ -16,9 +16,11 @@ _USUAL_SHARES = (0.9, 0.07, 0.03)  # of the tags; starting there spares the enco
 class Tagger(nn.Module):
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(settings.dropout)
-        self.lstm = BiLSTM(width) if settings.bilstm else None
-        self.window = nn.Conv1d(2 * width if settings.bilstm else width, _HIDDEN, kernel_size=3, padding=1)
+        self.dropout = nn.Dropout(settings.network.dropout)
+        self.lstm = BiLSTM(width) if settings.network.bilstm else None
+        self.window = nn.Conv1d(
+            2 * width if settings.network.bilstm else width, _HIDDEN, kernel_size=3, padding=1
+        )
         self.linear = nn.Linear(_HIDDEN, len(TAGS))
         self.linear.bias.detach().copy_(torch.tensor(_USUAL_SHARES).log())
 

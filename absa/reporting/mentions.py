@@ -9,19 +9,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from absa.data.records import (
+from absa.records import (
     LABELS,
-    MODEL_POLARITY,
-    UNSUPPORTED,
     Aspect,
     Review,
-    count_skipped,
     require_labels,
-    spell_label,
 )
-from absa.features.words import printable
 from absa.reporting import months, personal
-from kgembed import InputError, tables
+from absa.text.words import printable
+from kgembed import InputError
+from kgembed.common import tables
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +36,6 @@ class Asked:
     date_order: str | None
     id_column: str | None
     mask: bool
-    has_threshold: bool  # --min-confidence was given
 
 
 @dataclass
@@ -71,7 +67,7 @@ def _column(asked: str, option: str, known: Sequence[str]) -> str:
     plain = tables.plain_name(asked)
     found = [asked] if asked in known else [name for name in known if tables.plain_name(name) == plain]
     if len(found) != 1:
-        choices = ", ".join(repr(name) for name in known[:40] if name != "exhaustive") or "none"
+        choices = ", ".join(repr(name) for name in known[:40]) or "none"
         raise InputError(f"{option} {asked}: there is no such column. The records have: {choices}.")
     return found[0]
 
@@ -97,23 +93,19 @@ def collect(reviews: Iterable[Review], asked: Asked) -> Mentions:
     dates, places = [], dict[str, str]()
     met: dict[tuple[str, ...], tuple[int, object]] = {}
     for number, review in enumerate(chain(sample, reviews), start=1):
-        mentions.skipped += count_skipped(review)
+        mentions.skipped += review.skipped_rows
         if review.text.strip().lower() in _GAPS:
             mentions.blank += 1
             continue
-        if (
-            UNSUPPORTED in review.extra
-            and (language := _value(review, UNSUPPORTED))
-            and not any(aspect.polarity for aspect in review.aspects or ())
-        ):
-            mentions.unsupported[language] += 1
+        if review.unsupported_language and not any(aspect.polarity for aspect in review.aspects or ()):
+            mentions.unsupported[review.unsupported_language] += 1
             continue
         row_id, groups = _value(review, id_column), [_value(review, column) for column in mentions.groups]
         # Sorting a CSV of predictions parts a review's rows. A mere copy would begin with the same aspect.
         at, first = len(mentions.texts), review.aspects[0].span if review.aspects else None
         earlier_at, earlier_first = met.setdefault((row_id, review.text, *groups), (at, first))
         if row_id and first and earlier_first and first != earlier_first:
-            mentions.skipped -= count_skipped(review)
+            mentions.skipped -= review.skipped_rows
             _add_aspects(review, earlier_at, mentions, asked)
             continue
         _add_aspects(review, at, mentions, asked)
@@ -153,7 +145,7 @@ def _add_aspects(review: Review, at: int, mentions: Mentions, asked: Asked) -> N
         ):
             term = mentions.terms.setdefault(aspect.term, len(mentions.terms))
             mentions.numbers.extend(
-                (at, term, LABELS.index(aspect.polarity), *span, _sureness(aspect, asked))
+                (at, term, LABELS.index(aspect.polarity), *span, _scaled_confidence(aspect))
             )
 
 
@@ -167,12 +159,9 @@ def _is_personal(text: str, start: int, end: int) -> bool:
     )
 
 
-def _sureness(aspect: Aspect, asked: Asked) -> int:
-    """A confidence belongs to the model's own answer. A table without that answer may be corrected."""
-    confidence, own = aspect.extra.get("confidence"), aspect.extra.get(MODEL_POLARITY, aspect.polarity)
-    is_own = spell_label(own) == aspect.polarity or (not own and asked.has_threshold)
-    is_unsure = is_own and isinstance(confidence, int | float) and 0 <= confidence < 1
-    return round(CERTAIN * (confidence or 0)) if is_unsure else CERTAIN
+def _scaled_confidence(aspect: Aspect) -> int:
+    confidence = aspect.confidence
+    return round(CERTAIN * confidence) if isinstance(confidence, float) and 0 <= confidence < 1 else CERTAIN
 
 
 def _one_spelling(values: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 
-from absa.features.sentences import EMAIL
+from absa.text.sentences import EMAIL
 
 LONGEST = 100  # characters of a detail that may lie beyond the part of a text that is shown
 _EMAIL_MARK, _PHONE_MARK = "\ufdd0", "\ufdd1"  # reserved for a program's own use, so no review has them

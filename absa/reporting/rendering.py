@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from absa import pages
-from absa.features.sentences import prose, sentence_starts
-from absa.reporting import personal
+from absa.reporting import pages, personal
 from absa.reporting.tally import COUNTS, MONTH, NEUTRAL, Tally
-from kgembed import tables
+from absa.text.sentences import prose, sentence_starts
+from kgembed.common import tables
 
 # They keep a page small enough to send by mail. The CSV has all topics and groups.
 _MOST_TOPICS, _MOST_GROUPS, _MOST_QUOTES = 300, 1000, 25_000

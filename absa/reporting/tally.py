@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from absa.data.records import LABELS
-from absa.features.words import printable
+from absa.records import LABELS
 from absa.reporting.mentions import CERTAIN, FIELDS, Mentions
 from absa.reporting.topics import Topic
+from absa.text.words import printable
 
 MONTH = "month"
 NEUTRAL = LABELS.index("neutral")

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 import kgembed
-from absa.features.sentences import unescape
-from absa.features.words import printable
-from kgembed import InputError, store, tables, textfiles
+from absa.text.sentences import unescape
+from absa.text.words import printable
+from kgembed import InputError
+from kgembed.common import store, tables, textfiles
 
 _DETERMINER = re.compile(r"^(?:the|an?|this|these|my|its|their|our) (?=.)")
 _OVERRIDE_COLUMNS = {"term": ("term",), "topic": ("topic",)}

@@ -3,9 +3,10 @@
 import logging
 import socket
 
-from absa import prediction
+from absa.inference import prediction
 from absa.server.app import MOST_BYTES, create_app, is_loopback
-from kgembed import InputError, store
+from kgembed import InputError
+from kgembed.common import store
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,13 @@ def serve(
     full_precision: bool = False,
     any_language: bool = False,
 ) -> None:
-    """Serve until interrupted. Port 0 takes any free one."""
+    """Serve until interrupted. Port 0 takes any free one.
+
+    Args:
+        model: What `fit` returned, or `starter`.
+        host, port, max_body: Where to listen, and the most bytes of a request.
+        device, full_precision, any_language: As in `load`.
+    """
     import uvicorn
 
     try:  # before the model loads, which may take long

@@ -3,20 +3,21 @@
 import asyncio
 import ipaddress
 from importlib.metadata import version
-from typing import Literal
+from typing import Any
 
+import msgspec
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, ConfigDict
 from starlette.requests import ClientDisconnect
 
-from absa import pages
-from absa.data import jsonl
-from absa.data.records import Review, from_records
-from absa.prediction import Model
+from absa.formats import jsonl
+from absa.inference.prediction import Model
+from absa.records import Review, from_records
+from absa.reporting import pages
 from absa.server.batching import Batcher, Full
-from kgembed import InputError, textfiles
+from kgembed import InputError
+from kgembed.common import textfiles
 
 MOST_BYTES = 1 << 20
 _READ_AT_ONCE = 1 << 12  # bytes
@@ -25,37 +26,30 @@ _PATIENCE = 10  # seconds for a body, and for each further part of it
 _SLOWEST = 10_000  # bytes a second, so that a drip cannot hold its place for ever
 
 
-# These describe the records in OpenAPI. `from_record` checks them, as it does for the other interfaces.
-class Aspect(BaseModel):
-    model_config = ConfigDict(extra="allow")
-    term: str
-    start: int | None = None
-    end: int | None = None
-    polarity: Literal["positive", "neutral", "negative"] | None = None
-    confidence: float | None = None
-
-
-class Record(BaseModel):
-    """Without `aspects`, they are found. Other fields pass through."""
-
-    model_config = ConfigDict(extra="allow")
-    text: str
-    aspects: list[Aspect] | None = None
-    language: str | None = None
-    unsupported_language: str | None = None
-
-
-class Fault(BaseModel):
-    detail: str
-
-
-_BODY = {"type": "array", "items": {"anyOf": [{"$ref": "#/components/schemas/Record"}, {"type": "string"}]}}
+_RECORD = {"$ref": "#/components/schemas/Record"}
+_FAULT = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 _FAULTS = {
     408: "The body did not arrive in time",
     413: "The body is too large",
     422: "The body is not a list of records",
     503: "The queue is full",
 }
+
+
+def _json(schema: object, **others: object) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema}}, **others}
+
+
+def _schemas() -> dict[str, Any]:
+    """OpenAPI's description of the records, from their fields."""
+    _, schemas = msgspec.json.schema_components([Review], ref_template="#/components/schemas/{name}")
+    for schema in schemas.values():
+        del schema["properties"]["extra"], schema["properties"]["place"]
+        schema.pop("description", None)
+    schemas["Review"]["properties"]["aspects"]["anyOf"].insert(
+        0, {"type": "array", "items": {"type": "string"}}
+    )
+    return {"Record": schemas["Review"] | {"title": "Record"}, "Aspect": schemas["Aspect"]}
 
 
 def is_loopback(host: str) -> bool:
@@ -104,7 +98,13 @@ def _reviews(body: bytes, model: Model) -> list[Review]:
 
 
 def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = False) -> FastAPI:
-    """For any ASGI server. With `is_local`, it answers only requests that are addressed to localhost."""
+    """The application, for any ASGI server.
+
+    Args:
+        model: What `load` returned.
+        max_body: The most bytes of a request.
+        is_local: Answer only requests that are addressed to localhost.
+    """
     app = FastAPI(
         title="absa",
         version=version("kgembed-absa"),
@@ -117,9 +117,15 @@ def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = Fal
 
     @app.post(
         "/predict",
-        response_model=list[Record],
-        responses={status: {"model": Fault, "description": text} for status, text in _FAULTS.items()},
-        openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY}}}},
+        responses={
+            200: _json({"type": "array", "items": _RECORD}),
+            **{status: _json(_FAULT, description=text) for status, text in _FAULTS.items()},
+        },
+        openapi_extra={
+            "requestBody": _json(
+                {"type": "array", "items": {"anyOf": [_RECORD, {"type": "string"}]}}, required=True
+            )
+        },
     )
     async def predict(request: Request) -> Response:
         """A record for each one given, in order."""
@@ -146,4 +152,5 @@ def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = Fal
     async def try_it() -> HTMLResponse:
         return HTMLResponse(page)
 
+    app.openapi()["components"] = {"schemas": _schemas()}
     return app

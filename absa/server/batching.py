@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
 
-from absa.data.records import Review
+from absa.records import Review
 
 _BATCH_BYTES = 1 << 16
 _REQUEST_COST = 1 << 10  # so that the queue's limit also bounds the number of tiny requests

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kgembed import store
+from kgembed.common import store
 from kgembed.graph import Graph
 from kgembed.sources import triples, wordnet
 from kgembed.sources.source import Source

@@ -9,9 +9,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgembed import tables
-from kgembed.errors import InputError
-from kgembed.textfiles import HEAD, TextFile, split_lines
+from kgembed.common import tables
+from kgembed.common.errors import InputError
+from kgembed.common.textfiles import HEAD, TextFile, split_lines
 
 log = logging.getLogger(__name__)
 

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgembed import streams
-from kgembed.errors import InputError
+from kgembed.common import streams
+from kgembed.common.errors import InputError
+from kgembed.common.textfiles import TextFile
 from kgembed.graph import ALIASES, ENTITIES, RELATIONS, SPLITS, WORDS, Graph, distinct, table, words_from_ids
-from kgembed.lexicon import local_name, normalise
+from kgembed.graph.lexicon import local_name, normalise
 from kgembed.sources import delimited, openke, rdf
-from kgembed.textfiles import TextFile
 
 log = logging.getLogger(__name__)
 

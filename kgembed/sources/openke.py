@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from kgembed.errors import InputError
-from kgembed.textfiles import TextFile, split_lines
+from kgembed.common.errors import InputError
+from kgembed.common.textfiles import TextFile, split_lines
 
 
 def _entries(file: TextFile) -> list[tuple[str, str]]:

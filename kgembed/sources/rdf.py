@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyoxigraph
 
-from kgembed.errors import InputError
+from kgembed.common.errors import InputError
+from kgembed.common.textfiles import HEAD, UTF8, TextFile, suffix_of
 from kgembed.sources.source import RDF_ENDINGS
-from kgembed.textfiles import HEAD, UTF8, TextFile, suffix_of
 
 log = logging.getLogger(__name__)
 

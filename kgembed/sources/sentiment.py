@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from kgembed import polarity, resources
-from kgembed.graph import ENTITIES, RELATIONS, WORDS, Graph, distinct, table
-from kgembed.lexicon import find_entry, normalise
-from kgembed.textfiles import TextFile
+from kgembed.common import resources
+from kgembed.common.textfiles import TextFile
+from kgembed.graph import ENTITIES, RELATIONS, WORDS, Graph, distinct, polarity, table
+from kgembed.graph.lexicon import find_entry, normalise
 
 LICENCES = [
     "SentiWordNet 3.0, by Baccianella, Esuli and Sebastiani: CC BY-SA 3.0",

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from kgembed.common.store import Input, Json, Plan
 from kgembed.graph import Graph
-from kgembed.store import Input, Json, Plan
 
 RDF_ENDINGS = {
     "nt": "ntriples",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kgembed.errors import InputError, choose
+from kgembed.common.errors import InputError, choose
+from kgembed.common.store import PathLike
+from kgembed.common.textfiles import UTF8, TextFile, read_any_size
 from kgembed.graph import Graph
 from kgembed.sources.source import RDF_ENDINGS, Source
-from kgembed.store import PathLike
-from kgembed.textfiles import UTF8, TextFile
 
 _SPLIT_NAMES = {
     "train": {"train", "training", "train2id"},
@@ -35,9 +35,7 @@ def source(
             "input format", input_format, dict.fromkeys(["csv", "tsv", *RDF_ENDINGS.values()])
         )
     paths = _find_files(Path(path)) if path != "-" and Path(path).is_dir() else {"train": path}
-    files = {
-        role: TextFile.read(file, encoding, input_format, is_bounded=False) for role, file in paths.items()
-    }
+    files = {role: TextFile.read(file, encoding, input_format, read_any_size) for role, file in paths.items()}
     inputs = [file.as_input(role) for role, file in files.items()]
 
     def read() -> Graph:

@@ -7,10 +7,10 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from kgembed.common.textfiles import TextFile
 from kgembed.graph import ALIASES, ENTITIES, WORDS, Graph, count_edges, table
-from kgembed.lexicon import normalise
+from kgembed.graph.lexicon import normalise
 from kgembed.sources.names import ONE_ENTITY_A_WORD
-from kgembed.textfiles import TextFile
 
 
 def _rows(file: TextFile, ids: pa.ChunkedArray) -> Iterator[tuple[int, list[str]]]:

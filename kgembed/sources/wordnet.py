@@ -11,12 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgembed import resources
+from kgembed.common import resources
+from kgembed.common.textfiles import TextFile
 from kgembed.graph import ENTITIES, RELATIONS, WORDS, Graph, distinct, table
-from kgembed.lexicon import normalise
+from kgembed.graph.lexicon import normalise
 from kgembed.sources import sentiment
 from kgembed.sources.source import Source
-from kgembed.textfiles import TextFile
 
 PLAIN, WITH_SENTIMENT = NAMES = "wordnet", "wordnet-sentiment"
 LICENCE = "WordNet 3.0, copyright 2006 Princeton University: WordNet licence"

@@ -9,8 +9,9 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from kgembed.sharding import Whole
-from kgembed.store import Json, replacing
+from kgembed.common.outputs import replacing
+from kgembed.common.store import Json
+from kgembed.models.sharding import Unsharded
 
 SHORTEST_INTERVAL = 10.0  # seconds
 _WORK_PER_SAVE = 20  # so saving takes at most a twentieth of the time
@@ -19,7 +20,7 @@ _WORK_PER_SAVE = 20  # so saving takes at most a twentieth of the time
 class Checkpoints:
     """A file for each process. An epoch's files go only when every process has written the next."""
 
-    def __init__(self, folder: Path, shard: Whole, device: torch.device) -> None:
+    def __init__(self, folder: Path, shard: Unsharded, device: torch.device) -> None:
         self._folder, self._shard, self._device = folder, shard, device
         self._due = time.monotonic() + SHORTEST_INTERVAL
 

@@ -10,22 +10,21 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from kgembed import store
-from kgembed.errors import InputError
-from kgembed.graph import Graph
-from kgembed.models import build_model, tables
-from kgembed.scoring import to_stored
-from kgembed.sharding import Shard, Whole
-from kgembed.training import team
+from kgembed.common import store
+from kgembed.common.errors import InputError
+from kgembed.graph import VECTORS_FILE, Graph
+from kgembed.models.builtin import build_model, tables
+from kgembed.models.scoring import to_stored
+from kgembed.models.sharding import Shard, Unsharded
+from kgembed.training import distributed
 from kgembed.training.loop import fit_tables
 from kgembed.training.recipe import Options, Recipe
-from kgembed.vectors import VECTORS_FILE
 
 log = logging.getLogger(__name__)
 
 
 def fit(graph: Graph, options: Options, recipe: Recipe, folder: Path) -> store.Outcome:
-    shard = (Shard if team.processes() > 1 else Whole)(graph.entities.num_rows)
+    shard = (Shard if distributed.processes() > 1 else Unsharded)(graph.entities.num_rows)
     if (shard.processes - 1) * shard.processes >= min(shard.entities, len(graph.splits["train"])):
         raise InputError(
             f"This graph is too small for {shard.processes} processes. Train it without torchrun."
@@ -33,7 +32,7 @@ def fit(graph: Graph, options: Options, recipe: Recipe, folder: Path) -> store.O
     model = build_model(
         recipe.model, shard.end - shard.start, graph.relations.num_rows, recipe.dim, recipe.norm, recipe.seed
     )
-    entities, relations = tables(model.to(team.own_device(recipe.device)))
+    entities, relations = tables(model.to(distributed.own_device(recipe.device)))
     checkpoints = store.checkpoint_folder(folder)
     summary: store.Json = {"entities_per_process": len(entities)}
 
@@ -42,7 +41,7 @@ def fit(graph: Graph, options: Options, recipe: Recipe, folder: Path) -> store.O
             return fit_tables(entities, relations, graph, trial, shard, trial_checkpoints)["valid"]["mrr"]
 
     with torch.cuda.device(entities.device if entities.is_cuda else -1):
-        if options.search:
+        if recipe.search:
             from kgembed.training.search import search
 
             recipe, summary["search"] = search(recipe, options, try_out, checkpoints, is_first=not shard.rank)
@@ -56,7 +55,7 @@ def fit(graph: Graph, options: Options, recipe: Recipe, folder: Path) -> store.O
     return store.Outcome(metrics, summary, asdict(recipe))
 
 
-def _collect(entities: Tensor, model: str, shard: Whole, path: Path) -> Tensor:
+def _collect(entities: Tensor, model: str, shard: Unsharded, path: Path) -> Tensor:
     """The whole table in stored order. Shards meet in a mapped file, so no process holds it all."""
     own = to_stored(entities.cpu(), model)
     if shard.processes == 1:

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from kgembed.capture import Captured
-from kgembed.devices import has_bfloat16
-from kgembed.errors import InputError
+from kgembed.common.capture import Captured
+from kgembed.common.devices import has_bfloat16
+from kgembed.common.errors import InputError
+from kgembed.common.store import Json
 from kgembed.graph import Graph, Triples, count_edges
-from kgembed.ranking import Ranker
-from kgembed.scoring import make_scorer
-from kgembed.sharding import Whole
-from kgembed.store import Json
+from kgembed.models.ranking import Ranker
+from kgembed.models.scoring import make_scorer
+from kgembed.models.sharding import Unsharded
 from kgembed.training.adagrad import RowAdagrad
 from kgembed.training.checkpoints import Checkpoints
 from kgembed.training.recipe import INITIAL_SCALE, Recipe
@@ -32,7 +32,12 @@ _DRAWS_AT_A_TIME = 1 << 22  # 32 MiB
 
 
 def fit_tables(
-    entities: Tensor, relations: Tensor, graph: Graph, recipe: Recipe, shard: Whole, checkpoint_folder: Path
+    entities: Tensor,
+    relations: Tensor,
+    graph: Graph,
+    recipe: Recipe,
+    shard: Unsharded,
+    checkpoint_folder: Path,
 ) -> Json:
     """Train the shard's entities and all relations in place, and leave them at their best validation MRR."""
     device = entities.device
@@ -118,7 +123,7 @@ def _negatives(
         yield from (drawn[at] for at in range(len(drawn)))
 
 
-def _count_draws(negatives: int, batch_size: int, shard: Whole) -> int:
+def _count_draws(negatives: int, batch_size: int, shard: Unsharded) -> int:
     """Zero where a step scores all entities: when asked to, or when that is no more work."""
     if shard.processes > 1:  # no process has them all
         return negatives or shard.entities

@@ -15,16 +15,15 @@ from pykeen.regularizers import PowerSumRegularizer
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallback
 from safetensors.torch import save_file, save_model
 
-from kgembed import store
-from kgembed.errors import InputError
-from kgembed.graph import Graph
-from kgembed.models import Model, build_model, tables
-from kgembed.pykeen_models import WEIGHTS_FILE, build_named, entity_vectors, pykeen_ranks, training_triples
-from kgembed.ranking import Ranker, summarise
-from kgembed.scoring import make_scorer, to_stored
+from kgembed.common import store
+from kgembed.common.errors import InputError
+from kgembed.graph import VECTORS_FILE, Graph
+from kgembed.models.builtin import Model, build_model, tables
+from kgembed.models.others import WEIGHTS_FILE, build_named, entity_vectors, pykeen_ranks, training_triples
+from kgembed.models.ranking import Ranker, summarise
+from kgembed.models.scoring import make_scorer, to_stored
 from kgembed.training.recipe import INITIAL_SCALE, MODELS, Recipe
 from kgembed.training.validation import Progress, validation_triples
-from kgembed.vectors import VECTORS_FILE
 
 
 def prepare(graph: Graph, recipe: Recipe) -> Model:

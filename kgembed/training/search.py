@@ -10,8 +10,8 @@ from pathlib import Path
 
 import optuna
 
-from kgembed import store
-from kgembed.errors import InputError
+from kgembed.common import outputs, store
+from kgembed.common.errors import InputError
 from kgembed.training.recipe import Options, Recipe
 
 log = logging.getLogger(__name__)
@@ -31,9 +31,7 @@ def search(
     recipe: Recipe, options: Options, try_out: Callable[[Recipe, Path], float], folder: Path, is_first: bool
 ) -> tuple[Recipe, list[store.Json]]:
     """The best recipe, and all trials. Settings that the user gave stay fixed. The derived ones go first."""
-    free = {
-        name: value for name in _RANGES if getattr(options, name) is None and (value := getattr(recipe, name))
-    }
+    free = {name: value for name in _RANGES if name not in options and (value := getattr(recipe, name))}
     if not free:
         raise InputError("--search has nothing to vary. Leave --learning-rate or --regularization out.")
     ranges = {
@@ -58,7 +56,7 @@ def search(
             short = replace(recipe, epochs=math.ceil(recipe.epochs / _SHORTENING), **trial.params)
             scores.append(try_out(short, folder / f"trial-{number}"))
             if is_first:
-                with store.replacing(journal) as draft:
+                with outputs.replacing(journal) as draft:
                     draft.write_text(json.dumps(scores))
                 shutil.rmtree(folder / f"trial-{number}", ignore_errors=True)
         study.tell(trial, scores[number])

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from kgembed.scoring import Scorer
-from kgembed.sharding import Whole
+from kgembed.models.scoring import Scorer
+from kgembed.models.sharding import Unsharded
 from kgembed.training.adagrad import RowAdagrad
 
 
@@ -23,7 +23,7 @@ class Step:
         dura: float,
         relation_weight: float,
         log_expected_draws: Tensor | None,
-        shard: Whole,
+        shard: Unsharded,
     ) -> None:
         self.scorer = scorer
         self.entities = entities

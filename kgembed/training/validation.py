@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from kgembed.common.store import Json
 from kgembed.graph import Graph, Triples
-from kgembed.store import Json
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,12 @@ from tokenizers import ByteLevelBPETokenizer
 
 import absa
 import kgembed
-from absa.data.records import from_record
 from absa.features.batches import Collator
-from absa.jobs import Job
 from absa.models.encoders import GloveEncoder, load_encoder
 from absa.models.network import Network
+from absa.records import from_record
+from absa.training.job import Job
+from absa.training.options import check_options
 
 PARTS = ["battery", "screen", "fan", "lid", "hinge", "battery life"]
 OPINIONS = {
@@ -35,23 +36,21 @@ SIZES = {
 
 def make_records(count, seed):
     """Sentences of two clauses, whose opinions are drawn apart: only the right clause tells a polarity."""
-    draw = random.Random(seed)
+    rng = random.Random(seed)
     for number in range(count):
         clauses, aspects = [], []
-        for part in draw.sample(PARTS[:5], 1) + PARTS[5:] if number % 5 == 0 else draw.sample(PARTS[:5], 2):
-            polarity = draw.choice(list(OPINIONS))
+        for part in rng.sample(PARTS[:5], 1) + PARTS[5:] if number % 5 == 0 else rng.sample(PARTS[:5], 2):
+            polarity = rng.choice(list(OPINIONS))
             start = sum(len(clause) + len(" but ") for clause in clauses) + len("the ")
-            clauses.append(f"the {part} is {draw.choice(OPINIONS[polarity])}")
+            clauses.append(f"the {part} is {rng.choice(OPINIONS[polarity])}")
             aspects.append({"term": part, "start": start, "end": start + len(part), "polarity": polarity})
         yield {"id": number, "text": " but ".join(clauses) + ".", "aspects": aspects}
 
 
-@pytest.fixture(scope="session", autouse=True)
-def no_export_unless_asked():
-    """An export takes ten times as long as the training of these tiny models."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(absa.fit.__kwdefaults__, "onnx", False)
-        yield
+@pytest.fixture
+def without_export(monkeypatch):
+    """For tests of training alone. An export takes ten times as long as the training of these tiny models."""
+    monkeypatch.setitem(absa.fit.__kwdefaults__, "onnx", False)
 
 
 @pytest.fixture(scope="session")
@@ -123,9 +122,7 @@ def exported(tiny_bert, word_kge, tmp_path_factory):
     (folder / "data.json").write_text(json.dumps(records))
     options = {"views": "c+k", "by_sentence": True, "epochs": 30, "batch_size": 16, "learning_rate": 2e-3}
     options |= {"balance": 0}  # as on the starter's amount of data
-    return absa.fit(
-        folder / "data.json", kge=word_kge, encoder=tiny_bert, onnx=True, out=folder / "model", **options
-    )
+    return absa.fit(folder / "data.json", kge=word_kge, encoder=tiny_bert, out=folder / "model", **options)
 
 
 @pytest.fixture(scope="session")
@@ -194,7 +191,7 @@ def assemble(request, word_kge):
 
     def assemble_model(encoder="tiny_bert", kge=word_kge, **options):
         name = encoder if encoder == "glove" else str(request.getfixturevalue(encoder))
-        job = Job.plan(absa.Options(encoder=name, device="cpu", **options), {}, kge)
+        job = Job.plan(check_options({"encoder": name, "device": "cpu"} | options), {}, kge)
         featuriser = job.featuriser({"data": [from_record(record, "") for record in make_records(5, 0)]})
         torch.manual_seed(0)
         loaded = load_encoder(job.pretrained.folder) if job.pretrained else GloveEncoder()

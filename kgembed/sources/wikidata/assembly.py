@@ -8,12 +8,12 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from kgembed.errors import InputError
-from kgembed.lexicon import normalise, possible_lemmas
+from kgembed.common.errors import InputError
+from kgembed.common.store import Json
+from kgembed.common.textfiles import TextFile
+from kgembed.graph.lexicon import normalise, possible_lemmas
 from kgembed.sources.names import ONE_ENTITY_A_WORD
 from kgembed.sources.wikidata.parsing import ALIAS, DESCRIPTION, LABEL, PROPERTY_LABEL
-from kgembed.store import Json
-from kgembed.textfiles import TextFile
 
 log = logging.getLogger(__name__)
 

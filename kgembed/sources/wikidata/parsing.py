@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from kgembed.errors import InputError
-from kgembed.lexicon import normalise
+from kgembed.common.errors import InputError
+from kgembed.graph.lexicon import normalise
 from kgembed.sources import rdf
 
 LABEL, ALIAS, DESCRIPTION, PROPERTY_LABEL = range(4)

@@ -15,8 +15,8 @@ import joblib
 import pyarrow as pa
 from tqdm import tqdm
 
-from kgembed import streams
-from kgembed.errors import InputError
+from kgembed.common import streams
+from kgembed.common.errors import InputError
 from kgembed.sources.wikidata.parsing import parse_block
 
 log = logging.getLogger(__name__)

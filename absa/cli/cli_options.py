@@ -1,0 +1,71 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from absa.config.settings import OPTIONS
+from absa.formats.reading import FORMATS
+from kgembed.common import console, settings
+
+Command = Callable[..., None]
+
+input_options = console.input_options(", ".join(FORMATS))
+language_option = click.option(
+    "--any-language", is_flag=True, help="Answer also the reviews in a language that the model cannot read."
+)
+
+kge_option = click.option("--kge", help="Vectors and their graph, from `kgembed train`.")
+valid_option = click.option(
+    "--valid", help="Data for choosing the epoch.  [default: a tenth of the sentences]"
+)
+
+
+def model_options(*left_out: str) -> Callable[[Command], Command]:
+    """Every setting of a model, and the two inputs that `fit` and `compare` share."""
+    declared = settings.as_options({name: one for name, one in OPTIONS.items() if name not in left_out})
+    return lambda command: kge_option(valid_option(declared(command)))
+
+
+def runtime_options(command: Command) -> Command:
+    exact = click.option("--full-precision", is_flag=True, help="Run in torch, and not the ONNX export.")
+    return console.device_option(exact(command))
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def parse_vary(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, list[str]]:
+    vary: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, values = text.partition("=")
+        if not values.strip(", "):
+            raise click.BadParameter(f"{text!r} needs an option and its values, as in fusion=concat,sum.")
+        known = vary.setdefault(name.strip("- "), [])
+        known += [
+            value
+            for value in dict.fromkeys(map(str.strip, values.split(",")))
+            if value and value not in known
+        ]
+    return vary
+
+
+def parse_seeds(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> int | list[int] | None:
+    try:
+        return (
+            text
+            if text is None
+            else [int(seed) for seed in text.split(",") if seed]
+            if "," in text
+            else int(text)
+        )
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is neither a count, such as 5, nor a list, such as 14,15,16."
+        ) from None

@@ -1,1 +1,0 @@
-"""The Review and Aspect records, and one reader for each format."""

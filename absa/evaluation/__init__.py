@@ -1,0 +1,1 @@
+"""Scores of one model, and comparisons of several."""

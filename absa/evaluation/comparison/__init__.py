@@ -1,0 +1,109 @@
+"""`absa compare`: a grid of data sets and settings, over paired seeds."""
+
+import logging
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from absa.config.settings import TrainingConfig
+from absa.evaluation.comparison import cells, grids, plans, summary, writing
+from absa.formats.reading import Reading
+from absa.training.job import Job
+from kgembed import InputError
+from kgembed.common import devices, store, textfiles
+
+log = logging.getLogger(__name__)
+
+
+def compare(
+    grid: store.PathLike | Sequence[store.PathLike],
+    *,
+    kge: store.PathLike | None = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    seeds: int | Sequence[int] | None = None,
+    seed: int = TrainingConfig.seed,
+    only: Sequence[str] = (),
+    controls: bool | None = None,
+    shard: str = "1/1",
+    prepare: bool = False,
+    report_only: bool = False,
+    encoding: str = textfiles.UTF8,
+    input_format: str | None = None,
+    device: str = "auto",
+    out: store.PathLike | None = None,
+    **options: Any,
+) -> store.Json:
+    """Run the cells that are missing, write the tables and the plot, and return what they show.
+
+    Args:
+        grid: A TOML file, a folder that `prepare` filled, or training and test files in pairs.
+        kge: Vectors and their graph, from `kgembed.train`.
+        vary: For each option, the values to compare. Those of `model` and `fusion` may be your own classes.
+        seeds, seed: A list of seeds, or their count, by default 5; the first of such a count.
+        only: The data sets or variants of the grid to keep.
+        controls: Add the model without its graph, and with a shuffled one. By default, with `kge`.
+        shard: The part of the cells to run, such as 1/4.
+        prepare, report_only: Only write the features; only report the finished cells.
+        encoding, input_format, device, options: As in `fit`. They hold for every cell.
+        out: The folder for cells and tables, by default in the store.
+    """
+    paths = [grid] if isinstance(grid, str | os.PathLike) else list(grid)
+    part, parts = _parse_shard(shard)
+    device = devices.choose_device(device)
+    if len(paths) == 1 and Path(paths[0]).is_dir():
+        if (
+            kge
+            or vary
+            or seeds
+            or seed != TrainingConfig.seed
+            or only
+            or options
+            or out
+            or controls is not None
+        ):
+            raise InputError(
+                f"{paths[0]} holds a fixed plan. To change it, give the grid and its options again."
+            )
+        folder, jobs = Path(paths[0]), dict[str, Job]()
+        plan = plans.Plan.load(folder)
+    else:
+        if out is not None:
+            plans.require_own_folder(Path(out))
+        reading = Reading(encoding=encoding, input_format=input_format)
+        if isinstance(kge, store.PipedPath):  # mistakes should not wait for it
+            plans.check_data(grids.read(paths, None, vary or {}, options).selected(only), reading)
+        asked = grids.read(paths, kge, vary or {}, options).selected(only)
+        if controls is None:
+            controls = kge is not None or asked.controls
+        plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds, seed), controls, device, reading)
+        folder = plan.default_folder if out is None else Path(out)
+        plan.save(folder)
+
+    missing = [cell for cell in plan.cells[part::parts] if not cells.find(cell, folder)]
+    failed = []
+    for number, cell in enumerate([] if report_only else missing, start=1):
+        log.info("Cell %d of %d: %s", number, len(missing), cell.name)
+        cells.prepare(cell, jobs.get(cell.key), folder)
+        try:
+            if not prepare:
+                cells.run(cell, folder, device)
+        except InputError as error:  # one cell that diverges should not cost the others
+            log.warning("%s", error)
+            failed.append(cell.name)
+
+    results = {cell.key: cells.Result.load(path) for cell in plan.cells if (path := cells.find(cell, folder))}
+    if len(results) == len(plan.cells):
+        shutil.rmtree(folder / cells.FEATURES, ignore_errors=True)
+    found = summary.summarise(plan, results) | {"folder": str(folder), "failed": failed}
+    writing.write_files(found, folder)
+    return found
+
+
+def _parse_shard(shard: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard is a part and the number of parts, such as 1/4, not {shard!r}.")
+    return int(match[1]) - 1, int(match[2])

@@ -1,0 +1,122 @@
+"""From the cells' predictions to means, spreads, differences, and a sentence on whether the graph helped."""
+
+import statistics
+from collections.abc import Mapping
+from itertools import combinations
+
+from absa.evaluation.comparison.cells import Result
+from absa.evaluation.comparison.intervals import Scores, difference, resampled_scores
+from absa.evaluation.comparison.plans import LEXICON, NO_GRAPH, SHUFFLED, Plan, Row
+from absa.training.metrics import majority_accuracy
+from kgembed.common.store import Json
+
+METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "all_variants_right": "All variants right"}
+
+BySeed = dict[int, dict[str, Scores]]
+
+
+def label(variant: str, control: str | None) -> str:
+    return f"{variant}, {control}" if control else variant
+
+
+def summarise(plan: Plan, results: Mapping[str, Result]) -> Json:
+    scores = {key: resampled_scores(result.predictions) for key, result in results.items()}
+    scored = [
+        (row, {cell.settings.training.seed: scores[cell.key] for cell in row.cells if cell.key in scores})
+        for row in plan.rows
+    ]
+    firsts = {row.data: row for row, seeds in reversed(scored) if seeds}
+    differences = []
+    for earlier, later in combinations(scored, 2):
+        is_control = later[0].variant == earlier[0].variant and not earlier[0].control
+        (row, ours), (other, theirs) = (earlier, later) if is_control else (later, earlier)
+        if row.data == other.data and _tests(row) == _tests(other) and ours.keys() & theirs.keys():
+            is_main = is_control or (other is firsts[row.data] and not row.control)
+            names = {
+                "variant": label(row.variant, row.control),
+                "against": label(other.variant, other.control),
+            }
+            differences.append({"data": row.data, **names, "is_main": is_main, **_differences(ours, theirs)})
+    return {
+        "title": plan.title,
+        "rows": [_describe(row, seeds, results) for row, seeds in scored],
+        "differences": differences,
+        "verdicts": [_verdict(row, differences) for row in plan.rows if row.control == SHUFFLED],
+    }
+
+
+def _tests(row: Row) -> list[str]:
+    return [item.sha256 for cell in row.cells[:1] for item in cell.inputs if item.role == "test"]
+
+
+def _describe(row: Row, by_seed: BySeed, results: Mapping[str, Result]) -> Json:
+    own = [results[cell.key] for cell in row.cells if cell.key in results]
+    described: Json = {
+        "data": row.data,
+        "variant": label(row.variant, row.control),
+        "knowledge": row.knowledge,
+        "seeds": list(by_seed),
+        "epochs": row.cells[0].settings.training.epochs if row.cells else None,
+    }
+    for metric in next(iter(by_seed.values()), ()):
+        values = [float(scores[metric][0]) for scores in by_seed.values()]
+        spread = statistics.stdev(values) if len(values) > 1 else None
+        described |= {metric: statistics.mean(values), f"{metric}_sd": spread}
+    for metric, score in zip(METRICS, row.published or (), strict=False):
+        described[f"published_{metric}"] = score and round(score / 100, 6)
+    if not own:
+        return described
+    valid = [result.metrics["valid"]["macro_f1"] for result in own if "valid" in result.metrics]
+    return described | {
+        "epochs": own[0].config["epochs"],
+        "valid_macro_f1": statistics.mean(valid) if valid else None,
+        "majority_accuracy": majority_accuracy(prediction.gold for prediction in own[0].predictions),
+        "collapsed": sum(result.summary["collapsed"] for result in own),
+        "parameters": own[0].summary["parameters"],
+        "feature_seconds": statistics.median(result.feature_seconds for result in own),
+        "seconds_per_epoch": statistics.median(result.metrics["seconds_per_epoch"] for result in own),
+        "test_seconds": statistics.median(result.test_seconds for result in own),
+        "devices": sorted({result.config["device"] for result in own}),
+        **own[0].summary.get("coverage", {}),
+    }
+
+
+def _differences(ours: BySeed, theirs: BySeed) -> Json:
+    seeds = [seed for seed in ours if seed in theirs]
+    found: Json = {"seeds": seeds}
+    for metric in ours[seeds[0]]:
+        mean, low, high = difference(*([side[seed][metric] for seed in seeds] for side in (ours, theirs)))
+        found |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high}
+    return found
+
+
+def in_points(found: Json, metric: str) -> str:
+    mean, low, high = (100 * found[f"{metric}{end}"] for end in ("", "_low", "_high"))
+    return f"{mean:+.1f} [{low:+.1f}, {high:+.1f}]"
+
+
+def _verdict(row: Row, differences: list[Json]) -> str:
+    own = {d["against"]: d for d in differences if (d["data"], d["variant"]) == (row.data, row.variant)}
+    bare, shuffled = (own.get(label(row.variant, control)) for control in (NO_GRAPH, SHUFFLED))
+    if not bare or not shuffled:
+        return (
+            f"{row.data}, {row.variant}: whether the graph helped is not known until its controls have run."
+        )
+    if min(len(bare["seeds"]), len(shuffled["seeds"])) < 2:
+        answer = "one seed cannot tell whether the graph helped"
+    elif bare["macro_f1_low"] > 0 and shuffled["macro_f1_low"] > 0:
+        answer = "the graph helped"
+    elif bare["macro_f1_high"] < 0:
+        answer = "the graph hurt"
+    elif bare["macro_f1_low"] > 0:
+        answer = (
+            "the model gained, but no more surely than from a shuffled graph, so the graph gets no credit"
+        )
+    else:
+        answer = "there is no evidence that the graph helped"
+    listed = own.get(label(row.variant, LEXICON))
+    return (
+        f"{row.data}, {row.variant}: {answer}. "
+        f"Macro-F1, in points: {in_points(bare, 'macro_f1')} against no graph, "
+        f"and {in_points(shuffled, 'macro_f1')} against the shuffled one."
+    ) + (f" Against the lexicons' bare scores: {in_points(listed, 'macro_f1')}." if listed else "")

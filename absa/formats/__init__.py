@@ -1,0 +1,1 @@
+"""Readers and writers of reviews, one for each format."""

@@ -1,0 +1,110 @@
+"""Answered reviews as JSON Lines or CSV."""
+
+import codecs
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from absa.formats import jsonl
+from absa.formats.table import ANSWER_COLUMNS, MODEL_POLARITY
+from absa.records import OUTPUT_FIELDS, Aspect, Record, Review
+from kgembed import InputError
+from kgembed.common import errors, tables
+
+log = logging.getLogger(__name__)
+
+_UNLISTED = ("text", "aspects", "exhaustive")
+
+
+class Writer:
+    """JSON Lines. It counts the reviews that it has written."""
+
+    format, looks_ahead = "json", 1
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.unsupported: Counter[str] = Counter()
+
+    def prepare(self, reviews: Iterable[Review]) -> int:
+        """See all the reviews, or a pipe's first ones, before any is written. Returns their number."""
+        return sum(1 for _ in reviews)
+
+    def __call__(self, review: Review) -> bytes:
+        self.count += 1
+        if review.unsupported_language:
+            self.unsupported[review.unsupported_language] += 1
+        return self._encode(review)
+
+    def _encode(self, review: Review) -> bytes:
+        return jsonl.encode(review.to_record())
+
+
+def _names(review: Review) -> tuple[Record, Record]:
+    """The fields of a record, and those of its aspects."""
+    record = review.to_record()
+    return record, {name: None for aspect in record.get("aspects", ()) for name in aspect}
+
+
+class CsvWriter(Writer):
+    """A row for each aspect, and one for a review that has none."""
+
+    format, looks_ahead = "csv", 1000
+
+    def prepare(self, reviews: Iterable[Review]) -> int:
+        fields, of_aspects, count = (
+            {"id": None},
+            Aspect("").to_record() | dict.fromkeys(OUTPUT_FIELDS[Aspect]),
+            0,
+        )
+        for count, (own, aspects) in enumerate(map(_names, reviews), start=1):  # noqa: B007
+            fields |= own
+            of_aspects |= aspects
+        self._last = [name for name in OUTPUT_FIELDS[Review] if name != "language" or name not in fields]
+        self._first = [name for name in fields if name not in (*_UNLISTED, *self._last)]
+        self._of_aspects = list(of_aspects)
+        self._met = {*_UNLISTED, *self._first, *self._last, *self._of_aspects}
+        return count
+
+    def _header(self) -> list[str]:
+        ours = (*ANSWER_COLUMNS, MODEL_POLARITY)
+        taken, further = {*ours, *self._first, *self._last}, self._of_aspects[len(ANSWER_COLUMNS) - 1 :]
+        first = [f"input_{name}" if name in ours else name for name in self._first]
+        of_aspects = [f"aspect_{name}" if name in taken else name for name in further]
+        return [*first, *ANSWER_COLUMNS, *of_aspects, MODEL_POLARITY, *self._last]
+
+    def _encode(self, review: Review) -> bytes:
+        record, of_aspects = _names(review)
+        for name in {*record, *of_aspects} - self._met:
+            self._met.add(name)
+            log.warning(
+                "%s: the first records lack %r, so it has no column. JSON Lines keep it.", review.place, name
+            )
+        record.setdefault("id", self.count)
+        first, last = ([_cell(record.get(name)) for name in names] for names in (self._first, self._last))
+        content = tables.csv_rows(
+            [
+                *first,
+                review.text,
+                *(_cell(aspect.get(name)) for name in (*self._of_aspects, "polarity")),
+                *last,
+            ]
+            for aspect in record.get("aspects") or [{}]
+        )
+        # Without the mark, Excel reads the file in the machine's old code page.
+        return content if self.count > 1 else codecs.BOM_UTF8 + tables.csv_rows([self._header()]) + content
+
+
+def _cell(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
+def choose_writer(format: str | None, out: Path | None) -> Writer:
+    suffix = out.suffix.lower() if out else ""
+    if format is None and suffix in (".xlsx", ".parquet", ".tsv", ".html"):
+        raise InputError(
+            f"--out {out}: predictions are written as JSON Lines or CSV. End it in .jsonl or .csv."
+        )
+    chosen = errors.choose("format", format or ("csv" if suffix == ".csv" else "jsonl"), ("jsonl", "csv"))
+    return CsvWriter() if chosen == "csv" else Writer()

@@ -1,0 +1,63 @@
+"""KGAN (Zhong et al., arXiv 2201.04831): which views it has, and what they need."""
+
+import logging
+from typing import Any, ClassVar
+
+from absa.config.presets import Values
+from absa.config.settings import VIEWS, Needs, NetworkConfig, Settings
+from absa.models.architecture import Architecture
+from kgembed import InputError
+from kgembed.common import plugins
+
+log = logging.getLogger(__name__)
+
+# What each variant takes from the graph, in place of a vector for each word
+_KNOWLEDGE: Values = {"k-kgan": "neighbours", "sk-kgan": "neighbours", "ar-kgan": "aspect vectors"}
+
+
+class KganArchitecture(Architecture):
+    presets: ClassVar = {"paper": {"bilstm": True}}
+    lessons = 240
+    without_graph_note = "training without the knowledge view"
+
+    def configure(self, asked: NetworkConfig, given: Values, has_graph: bool) -> Values:
+        views, variant, fusion = (
+            asked.views or (VIEWS if has_graph else VIEWS[:2]),
+            asked.variant,
+            asked.fusion,
+        )
+        if variant and not has_graph:
+            raise InputError(
+                f"--variant {variant} needs a graph. Give --kge the path that `kgembed train` prints."
+            )
+        if variant and (changed := "syntax" if variant == "sk-kgan" else "knowledge") not in views:
+            raise InputError(f"--variant {variant} changes the {changed} view. Add it to --views.")
+        if variant == "sk-kgan":  # its knowledge is in the syntax view
+            views = tuple(view for view in views if view != "knowledge")
+        if len(views) < len(VIEWS) and not plugins.is_custom(fusion):
+            if given.get("fusion", "concat") != "concat":
+                log.warning("--fusion %s needs all three views, so it is not used.", fusion)
+            fusion = "concat"
+        return {"views": views, "fusion": fusion}
+
+    def needs(self, network: NetworkConfig) -> Needs:
+        knowledge = _KNOWLEDGE.get(network.variant or "", "vectors" if "knowledge" in network.views else None)
+        return Needs(
+            parse="syntax" in network.views, knowledge=knowledge, aspect_pass=network.preset == "paper"
+        )
+
+    def without_graph(self, settings: Settings) -> Values | None:
+        network = settings.network
+        views = [view for view in network.views if view != "knowledge"]
+        if not views and settings.features.has_vectors:
+            return None
+        fusion = network.fusion if plugins.is_custom(network.fusion) else None
+        return {"views": views or ["context"], "fusion": fusion, "variant": None}
+
+    def head(self) -> Any:
+        from absa.models.kgan.head import Kgan
+
+        return Kgan
+
+
+ARCHITECTURE = KganArchitecture()

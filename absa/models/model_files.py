@@ -1,0 +1,96 @@
+"""A model's folder: written after training, and opened in torch or in ONNX Runtime."""
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tokenizers import Tokenizer
+
+import kgembed
+from absa.config.settings import DEFAULT_ENCODER, GLOVE, FeatureConfig, Settings
+from absa.features.featuriser import Featuriser
+from absa.features.tokens import Subwords
+from absa.models.runtime import Calibration, Runtime
+from absa.text import pipelines
+from absa.text.language import ENGLISH
+from kgembed import InputError
+from kgembed.common import store
+
+if TYPE_CHECKING:
+    from absa.models.network import Network
+
+log = logging.getLogger(__name__)
+
+_WEIGHTS, _ENCODER, _TOKENIZER = "model.safetensors", "encoder.json", "tokenizer.json"
+_CALIBRATION = "calibration.json"
+
+
+def save(featuriser: Featuriser, network: "Network", folder: Path) -> None:
+    from safetensors.torch import save_model
+
+    from absa.models.encoders import TransformerEncoder
+
+    save_model(network.cpu(), str(folder / _WEIGHTS))
+    (folder / _CALIBRATION).write_text(json.dumps(asdict(network.calibration)), encoding="utf-8")
+    if isinstance(network.encoder, TransformerEncoder) and featuriser.pieces:
+        (folder / _ENCODER).write_text(json.dumps(network.encoder.describe(), indent=2), encoding="utf-8")
+        (folder / _TOKENIZER).write_text(featuriser.pieces.tokenizer.to_str(), encoding="utf-8")
+    if featuriser.knowledge:
+        featuriser.knowledge.save(folder)
+
+
+def _json(artifact: store.Artifact, name: str) -> store.Json:
+    return json.loads(artifact.file(name).read_bytes())
+
+
+def languages(artifact: store.Artifact) -> list[str]:
+    """Those that the model can read; none for any. A manifest without a list is judged by its encoder."""
+    by_encoder = [ENGLISH] if artifact.config["encoder"] in (GLOVE, DEFAULT_ENCODER) else []
+    return artifact.manifest["summary"].get("languages", by_encoder)
+
+
+def open_featuriser(artifact: store.Artifact, config: FeatureConfig) -> Featuriser:
+    for name in pipelines.needed_by(config):
+        installed, trained_with = pipelines.version(name), artifact.manifest["versions"][name]
+        if installed != trained_with:
+            log.warning("%s was trained with %s %s, not %s.", artifact.path, name, trained_with, installed)
+    pieces = None
+    if config.encoder != GLOVE:
+        tokenizer = Tokenizer.from_buffer(artifact.file(_TOKENIZER).read_bytes())
+        pieces = Subwords(tokenizer, _json(artifact, _ENCODER))
+    return Featuriser(config, pieces, kgembed.WordTable.load(artifact) if config.knowledge else None)
+
+
+def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featuriser) -> "Network":
+    from safetensors.torch import load_model
+
+    from absa.models.encoders import GloveEncoder, TransformerEncoder
+    from absa.models.network import Network
+
+    encoder = (
+        TransformerEncoder.from_description(_json(artifact, _ENCODER))
+        if featuriser.pieces
+        else GloveEncoder()
+    )
+    network = Network(settings, encoder, featuriser.knowledge_width)
+    load_model(network, artifact.file(_WEIGHTS))
+    network.calibration = Calibration(**_json(artifact, _CALIBRATION))
+    return network.eval()
+
+
+def open_export(artifact: store.Artifact) -> Runtime | None:
+    from absa.models.onnx_runtime import ENCODER, LOAD_ERRORS, POLARITY, OnnxRuntime
+
+    if ENCODER not in artifact.manifest["files"]:
+        return None
+    # A graph may name files of weights. Given its path, ONNX Runtime allows only those in its folder.
+    parts = artifact.file(ENCODER), artifact.file(POLARITY), Calibration(**_json(artifact, _CALIBRATION))
+    try:
+        return OnnxRuntime(*parts)
+    except LOAD_ERRORS as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"{artifact.path}: its ONNX export cannot be loaded ({cause}). Give --full-precision."
+        ) from error

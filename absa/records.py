@@ -1,0 +1,304 @@
+"""The Review and Aspect records, and the checks that every reader's output passes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from itertools import groupby
+from typing import Any
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from kgembed import InputError as InputError
+
+LABELS = ("positive", "neutral", "negative")  # in the order of the model's outputs
+CONFLICT = "conflict"
+_SPELLINGS = {spelling: label for label in (*LABELS, CONFLICT) for spelling in (label, label[:3])}
+_SIGNS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
+_SIGNS |= {f"{number}.0": label for number, label in _SIGNS.items()}
+
+OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
+
+_MOST_SEARCHED = 10_000_000  # characters of a text, times its distinct terms without offsets
+_MAPPINGS = (dict, Mapping)  # the first is much quicker to tell
+
+Record = dict[str, Any]
+
+
+def _output(default: Any = None, is_read: bool = True) -> Any:
+    """A field that prediction fills. It has a column in every CSV of predictions."""
+    return field(default=default, metadata={"is_output": True, "is_read": is_read})
+
+
+@dataclass(frozen=True)
+class Aspect:
+    term: str
+    start: int | None = None  # None where the text lacks the term
+    end: int | None = None
+    polarity: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # the user's own fields
+    place: str = field(default="", compare=False)  # where it has a line of its own
+    _: KW_ONLY  # a record has the following only where they are set
+    confidence: float | UnsetType | None = _output(UNSET)  # None: it was asked about, and has no answer
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
+    @property
+    def is_example(self) -> bool:
+        """Whether a polarity model can learn from it, or be scored on it."""
+        return self.span is not None and self.polarity in LABELS
+
+    def to_record(self) -> Record:
+        return _serialise(
+            self, {"term": self.term, "start": self.start, "end": self.end, "polarity": self.polarity}
+        )
+
+
+@dataclass(frozen=True)
+class Review:
+    text: str
+    aspects: tuple[Aspect, ...] | None = None  # None: nobody has looked for them
+    extra: Mapping[str, Any] = field(default_factory=dict)  # the id, and the user's own fields
+    place: str = field(default="", compare=False)  # file and line, for messages
+    _: KW_ONLY
+    exhaustive: bool | None = None  # whether `aspects` lists all; by default it does
+    variant_of: str | int | None = None  # the source of an ARTS example
+    skipped_rows: int = _output(0)  # unreadable rows of the input that lay near this one
+    unsupported_language: str | None = _output()
+    language: str | None = _output(is_read=False)  # as detected; a field of this name is the user's own
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether its other words are known not to be aspects."""
+        return self.aspects is not None and self.exhaustive is not False
+
+    def to_record(self) -> Record:
+        record = ({"id": self.extra["id"]} if "id" in self.extra else {}) | {"text": self.text}
+        if self.aspects is not None:
+            record["aspects"] = [aspect.to_record() for aspect in self.aspects]
+        return _serialise(self, record)
+
+
+_OPTIONAL = {cls: {one.name: one for one in fields(cls) if one.kw_only} for cls in (Aspect, Review)}
+OUTPUT_FIELDS = {cls: [name for name, one in own.items() if one.metadata] for cls, own in _OPTIONAL.items()}
+
+
+def _serialise(item: Aspect | Review, record: Record) -> Record:
+    record.update(item.extra)
+    for name, declared in _OPTIONAL[type(item)].items():
+        if (value := getattr(item, name)) != declared.default:
+            record.setdefault(name, value)
+    return record
+
+
+def _split(cls: type[Aspect | Review], given: Mapping[str, Any]) -> tuple[Record, Record]:
+    """Our optional fields, and the user's own. A value that does not fit our field's type is the user's."""
+    ours, extra = {}, dict(given)
+    for name in _OPTIONAL[cls].keys() & given.keys():
+        if (declared := _OPTIONAL[cls][name]).metadata.get("is_read", True):
+            with suppress(msgspec.ValidationError):
+                ours[name] = msgspec.convert(given[name], declared.type, strict=False)
+                del extra[name]
+    return ours, extra
+
+
+def sentence_key(text: str) -> str:
+    """What two copies of a sentence share, whatever their case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def occurrences(text: str, term: str) -> list[tuple[int, int]]:
+    """Where the term stands as whole words: as given, else in any case, else with a plural ending."""
+    words = r"\s+".join(map(re.escape, term.split()))
+    before = r"(?<![^\W_])" if term.strip()[0].isalnum() else ""
+    after = r"(?![^\W_])" if term.strip()[-1].isalnum() else ""
+    for ending, flags in ((after, re.NOFLAG), (after, re.IGNORECASE), (f"(?=e?s{after})", re.IGNORECASE)):
+        if found := [match.span() for match in re.finditer(before + words + ending, text, flags)]:
+            return found
+    return []
+
+
+def spell_label(label: object) -> str | None:
+    return _SPELLINGS.get(str(label).strip().lower())
+
+
+def from_utf16(text: str, offset: int) -> int:
+    """JavaScript, Java and Excel count an emoji as two characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")[: 2 * offset].decode("utf-16-le", "replace"))
+
+
+def _in_characters(text: str, aspects: list[Aspect]) -> list[Aspect]:
+    """With offsets that count UTF-16 units counted anew, if only then every term fits."""
+
+    def all_fit(own: list[Aspect]) -> bool:
+        return all(text.startswith(aspect.term, aspect.start) for aspect in own if aspect.start is not None)
+
+    def moved(aspect: Aspect) -> Aspect:
+        start, end = (side and from_utf16(text, side) for side in (aspect.start, aspect.end))
+        return replace(aspect, start=start, end=end)
+
+    if text.isascii() or all_fit(aspects) or len(aspects) * len(text) > _MOST_SEARCHED:
+        return aspects
+    return counted if all_fit(counted := [*map(moved, aspects)]) else aspects
+
+
+def with_numbered_labels(reviews: Iterator[Review]) -> Iterator[Review]:
+    """1, 0 and -1 become labels, unless the file has 0 and no -1: then 0 is as often negative as neutral."""
+    for review in reviews:
+        if not any(aspect.polarity in _SIGNS for aspect in review.aspects or ()):
+            yield review
+            continue
+        rest = [review, *reviews]
+        used = {_SIGNS.get(aspect.polarity or "") for review in rest for aspect in review.aspects or ()}
+        signs = _SIGNS if "negative" in used or "neutral" not in used else {}
+        for review in rest:
+            own = (
+                replace(one, polarity=signs.get(one.polarity or "", one.polarity))
+                for one in review.aspects or ()
+            )
+            yield replace(review, aspects=tuple(own)) if review.aspects else review
+
+
+def make_review(
+    text: str, aspects: Iterable[Aspect] | None, given: Mapping[str, Any], place: str, **ours: Any
+) -> Review:
+    """A review with its offsets checked, or found where none were given, and its labels spelt our way."""
+    known, extra = _split(Review, given)
+    if aspects is None:
+        return Review(text, None, extra, place, **known | ours)
+    checked, aspects = [], _in_characters(text, list(aspects))
+    mentions: Counter[str] = Counter()
+    places: dict[str, list[tuple[int, int]]] = {}
+    for aspect in aspects:
+        if not aspect.term.strip():
+            raise InputError(f"{place}: an aspect's term is empty. Give the words, or leave the aspect out.")
+        if aspect.start is None and aspect.end is None:
+            if aspect.term not in places:
+                if len(places) * len(text) > _MOST_SEARCHED:
+                    raise InputError(
+                        f"{place}: it has too many terms to look for in so long a text. "
+                        "Give their offsets, or divide the record."
+                    )
+                places[aspect.term] = occurrences(text, aspect.term)
+            if found := places[aspect.term]:
+                # A term listed twice means its first occurrence, then its second.
+                start, end = found[min(mentions[aspect.term], len(found) - 1)]
+                mentions[aspect.term] += 1
+                aspect = replace(aspect, term=text[start:end], start=start, end=end)
+        else:
+            start = aspect.start if aspect.start is not None else (aspect.end or 0) - len(aspect.term)
+            end = aspect.end if aspect.end is not None else start + len(aspect.term)
+            if not 0 <= start < end <= len(text) or text[start:end] != aspect.term:
+                raise InputError(
+                    f"{aspect.place or place}: the text from {start} to {end} is {text[start:end][:60]!r}, "
+                    f"not {aspect.term!r}. Count characters from 0, end excluded, or leave the offsets out."
+                )
+            if aspect.span is None:
+                aspect = replace(aspect, start=start, end=end)
+        if aspect.polarity not in LABELS:
+            label = (aspect.polarity or "").strip()
+            aspect = replace(aspect, polarity=spell_label(label) or label or None)
+        checked.append(aspect)
+    return Review(text, tuple(checked), extra, place, **known | ours)
+
+
+def one_per_span(aspects: Iterable[Aspect]) -> list[Aspect]:
+    """For formats that list a span once for each category or opinion. Labels that disagree are a conflict."""
+    merged: dict[object, Aspect] = {}
+    for at, aspect in enumerate(aspects):
+        first = merged.setdefault(aspect.span or at, aspect)
+        if first.polarity != aspect.polarity:
+            merged[aspect.span] = replace(first, polarity=CONFLICT)
+    return list(merged.values())
+
+
+def merge_repeats(reviews: Iterable[Review]) -> list[Review]:
+    """For formats that repeat a sentence for each aspect: neighbours of one text become one review."""
+    groups = (list(group) for _, group in groupby(reviews, key=lambda review: review.text))
+    return [
+        replace(group[0], aspects=tuple(aspect for review in group for aspect in review.aspects or ()))
+        for group in groups
+    ]
+
+
+def from_record(record: object, place: str) -> Review:
+    """Check a record, or a bare text, as it came from JSON or from a caller."""
+    if isinstance(record, str):
+        return Review(record, None, {}, place)
+    if not isinstance(record, _MAPPINGS) or not isinstance(record.get("text"), str):
+        raise InputError(
+            f'{place}: expected an object with a "text" string, such as {{"text": "Great food."}}.'
+        )
+    given = record.get("aspects")
+    if not isinstance(given, list | tuple | None):
+        raise InputError(f'{place}: "aspects" must be a list, such as [{{"term": "food"}}].')
+    aspects = None if given is None else [_aspect_from_record(item, place) for item in given]
+    return make_review(record["text"], aspects, _without(record, "text", "aspects"), place)
+
+
+def from_records(records: Iterable[object]) -> Iterator[Review]:
+    return (from_record(record, f"record {number}") for number, record in enumerate(records, start=1))
+
+
+def _aspect_from_record(item: object, place: str) -> Aspect:
+    if isinstance(item, str):
+        return Aspect(item)
+    if not isinstance(item, _MAPPINGS) or not isinstance(item.get("term"), str):
+        raise InputError(f'{place}: each aspect needs a "term" string, such as {{"term": "food"}}.')
+    start, end = parse_offset(item.get("start"), place), parse_offset(item.get("end"), place)
+    polarity = item.get("polarity")
+    ours, extra = _split(Aspect, _without(item, "term", "start", "end", "polarity"))
+    return Aspect(item["term"], start, end, None if polarity is None else str(polarity), extra, **ours)
+
+
+def parse_offset(value: object, place: str) -> int | None:
+    if type(value) is int and value >= 0:
+        return value
+    if value is None or value == "":
+        return None
+    if not OFFSET.fullmatch(str(value)):
+        value = re.sub(r"(?<=\d)[,.'\s](?=\d{3}\b)", "", str(value))  # a spreadsheet's thousands
+    if not OFFSET.fullmatch(str(value)):
+        raise InputError(f"{place}: offsets must be whole numbers from 0, or be left out; one is {value!r}.")
+    return int(float(str(value)))
+
+
+def ordinal_start(text: str, term: str, ordinal: object, place: str) -> int | None:
+    """SetFit's rule: the term's occurrences are counted from 0, those inside longer words too."""
+    starts = [match.start() for match in re.finditer(f"(?={re.escape(term)})", text)]
+    if not OFFSET.fullmatch(str(ordinal)):
+        raise InputError(f"{place}: the ordinal must be a whole number from 0, not {ordinal!r}.")
+    number = int(float(str(ordinal)))
+    if number and number >= len(starts):
+        raise InputError(
+            f"{place}: the ordinal is {number}, and the text has {term!r} {len(starts)} times. Count from 0."
+        )
+    return starts[number] if starts else None
+
+
+def _without(record: Mapping[str, Any], *names: str) -> Record:
+    return {name: value for name, value in record.items() if name not in names}
+
+
+def require_labels(reviews: Iterable[Review], allow_missing: bool = False) -> None:
+    """Stop at labels that we do not know, naming their rows, before any work is done."""
+    faults = [
+        f"{aspect.place or review.place} ({repr(aspect.polarity) if aspect.polarity else 'empty'})"
+        for review in reviews
+        for aspect in review.aspects or ()
+        if aspect.polarity not in (*LABELS, CONFLICT)
+        and (aspect.polarity or (aspect.span and not allow_missing))
+    ]
+    if faults:
+        more = f" and {len(faults) - 10} more" if len(faults) > 10 else ""
+        is_numbered = any(fault.endswith("('0')") for fault in faults)
+        raise InputError(
+            f"Unusable polarity at {', '.join(faults[:10])}{more}. "
+            f"The allowed labels are {', '.join(LABELS)} and {CONFLICT}."
+            + " Without a -1 beside it, 0 may be negative or neutral, so write the words."
+            * is_numbered
+        )

@@ -1,0 +1,65 @@
+"""Explanations as shaded words, for a terminal and as a page."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import click
+
+from absa.records import Record
+from absa.reporting import pages
+from kgembed.common import console
+
+_STRONGEST = 3  # words of a view whose weights are printed
+_SHADES = (231, 230, 229, 228, 227, 226, 220, 214, 208)  # of a 256-colour terminal, white to orange
+
+
+def _entity_name(entity: Mapping[str, Any]) -> str:
+    return entity["id"] if entity["label"] in (None, entity["id"]) else f"{entity['id']} ({entity['label']})"
+
+
+def _shaded(weighted: Sequence[tuple[str, float]]) -> str:
+    """The strongest words carry their weights too, so that the row still tells them without colour."""
+    ranked = sorted(range(len(weighted)), key=lambda at: -weighted[at][1])
+    top = weighted[ranked[0]][1]
+    return " ".join(
+        click.style(
+            console.printable(word)
+            + (f"({weight:.2f})" if at in ranked[:_STRONGEST] and weight >= 0.005 else ""),
+            fg=16,
+            bg=_SHADES[round(weight / top * (len(_SHADES) - 1))],
+        )
+        for at, (word, weight) in enumerate(weighted)
+    )
+
+
+def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
+    for record in records:
+        yield console.printable(record["text"])
+        if "unsupported_language" in record:
+            yield console.printable(
+                f"  The model cannot read its language: {record['unsupported_language']}."
+            )
+        elif not record["aspects"]:
+            yield "  It has no aspects."
+        for aspect in record["aspects"]:
+            gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""
+            heading = f"{aspect['term']}: {aspect['polarity']} ({aspect['confidence']:.2f}{gold})"
+            yield "\n  " + click.style(console.printable(heading), bold=True)
+            for view, weighted in aspect["attention"].items():
+                yield f"  {view:<12} {_shaded(weighted)}"
+            if not aspect["attention"]:
+                yield "  This model has no attention to show."
+            if description := aspect["description"]:
+                source = description["entity"] or "no entity, so the aspect's own text"
+                yield f"  {'read':<12} " + console.printable(f"{source}: {description['text']}")
+            if aspect["entities"]:
+                links = (
+                    f"{word} -> {', '.join(map(_entity_name, own))}"
+                    for word, own in aspect["entities"].items()
+                )
+                yield f"  {'linked':<12} " + console.printable("; ".join(links))
+        yield ""
+
+
+def page(records: Sequence[Record]) -> bytes:
+    return pages.render("reporting/heatmaps", records=records, entity_name=_entity_name)

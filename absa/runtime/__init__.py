@@ -1,1 +1,0 @@
-"""The fast CPU path: a trained network exported to ONNX, quantised, checked, and run without torch."""

@@ -1,0 +1,69 @@
+"""Scoring a network on labelled features, and calibrating it on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from absa.features.passages import Features, Matrix, Passage, Target
+from absa.models.runtime import Calibration, Runtime, softmax
+from absa.models.tagging import LEAST_PROBABILITY, NO_LABEL
+from absa.training.metrics import f1, polarity_scores
+
+_TEMPERATURES = np.geomspace(1 / 4, 16, 241)
+_THRESHOLDS = np.linspace(LEAST_PROBABILITY, 0.8, 16)
+_FEWEST_SPANS = 100  # fewer would choose a threshold by luck
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Features
+    labels: dict[tuple[int, int], int]  # by review and aspect; a conflict has none
+    # Neither of these is among the features' passages.
+    synthetic: Sequence[Sequence[Passage]] = ()  # those of each label
+    rehearsal: Sequence[Passage] = ()  # without labels
+
+    def label(self, target: Target) -> int:
+        return self.labels.get(target.source, NO_LABEL) if target.source else NO_LABEL
+
+
+class Evaluation:
+    """A network's predictions on labelled examples, from which come its scores and its calibration."""
+
+    def __init__(self, runtime: Runtime, examples: Examples) -> None:
+        self._calibration = runtime.calibration
+        self._answers: list[tuple[int, Matrix]] = []
+        self._gold_spans = 0
+        self._proposed: list[tuple[float, bool]] = []  # each span's probability, and whether it is right
+        for answers, proposals in runtime.examine(examples.features):
+            labelled = ((examples.label(answer.target), answer.logits) for answer in answers)
+            self._answers += [(label, logits) for label, logits in labelled if label != NO_LABEL]
+            for passage, spans in proposals:
+                if passage.is_exhaustive:
+                    gold = {(target.first_word, target.last_word) for target in passage.targets}
+                    self._gold_spans += len(gold)
+                    self._proposed += [(span.probability, span[1:] in gold) for span in spans]
+
+    def _extraction_f1(self, threshold: float) -> float:
+        kept = [is_right for probability, is_right in self._proposed if probability >= threshold]
+        return f1(sum(kept), len(kept), self._gold_spans)
+
+    def scores(self) -> dict[str, float]:
+        scores = polarity_scores((label, int(logits.argmax())) for label, logits in self._answers)
+        if self._gold_spans:
+            scores["extraction_f1"] = self._extraction_f1(self._calibration.threshold)
+        return scores
+
+    def calibration(self) -> Calibration:
+        labels, logits = map(np.array, zip(*self._answers, strict=True))
+
+        def loss(temperature: float) -> float:
+            probabilities = softmax(logits.astype(float) / temperature)[range(len(labels)), labels]
+            # The second term holds it near 1 where a few answers, all right, would send it to 0.
+            return -np.log(probabilities + 1e-12).sum() + 2 * np.log(temperature) ** 2
+
+        threshold = self._calibration.threshold
+        if self._gold_spans >= _FEWEST_SPANS:  # smoothed, for the curve is flat and noisy at its top
+            scores = np.convolve([*map(self._extraction_f1, _THRESHOLDS)], np.ones(5), "valid")
+            threshold = _THRESHOLDS[2 + scores.argmax()]
+        return Calibration(round(float(min(_TEMPERATURES, key=loss)), 3), round(float(threshold), 2))

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of graphs: the store, errors, settings, files, the console and devices."""

@@ -1,0 +1,130 @@
+"""A knowledge graph in memory, and its Parquet files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from kgembed.common.store import Artifact, Json
+from kgembed.graph import polarity
+from kgembed.graph.lexicon import inner_name, normalise
+
+SPLITS = ("train", "valid", "test")
+VECTORS_FILE = "vectors.safetensors"  # trained vectors lie beside their graph's files
+UNSEEN = "unseen_entities"  # their count, in the summary of trained vectors
+
+Triples = NDArray[np.int64]  # [N, 3]: the row numbers of head, relation and tail
+
+ENTITIES = pa.schema(
+    {"id": pa.string(), "label": pa.string(), "pos": pa.string(), "description": pa.string()}
+)
+RELATIONS = pa.schema({"id": pa.string(), "label": pa.string(), "links_words": pa.bool_()})
+WORDS = pa.schema({"word": pa.string(), "entity": pa.int32(), "pos": pa.string()})
+ALIASES = pa.schema({"entity": pa.int32(), "alias": pa.string()})
+
+
+def table(schema: pa.Schema, **columns: object) -> pa.Table:
+    """A table of the given columns. The schema's other columns are null."""
+    given = pa.table(columns)
+    arrays = [given[name] if name in columns else pa.nulls(given.num_rows) for name in schema.names]
+    return pa.table(arrays, names=schema.names).cast(schema)
+
+
+def words_from_ids(ids: Sequence[str]) -> pa.Table:
+    """For entities that have no other names."""
+    inner = {row: name for row, name in enumerate(map(inner_name, ids)) if name}
+    words = [*map(normalise, [*ids, *inner.values()])]
+    return table(WORDS, word=words, entity=np.concatenate([np.arange(len(ids)), np.fromiter(inner, int)]))
+
+
+def read_table(artifact: Artifact, name: str, columns: list[str] | None = None) -> pa.Table:
+    # `pq.read_table` would import pandas, which takes longer than the read.
+    with pq.ParquetFile(artifact.file(f"{name}.parquet")) as file:
+        return file.read(columns)
+
+
+def write_table(content: pa.Table, folder: Path, name: str) -> None:
+    pq.write_table(content, folder / f"{name}.parquet", compression="zstd")
+
+
+def distinct(triples: Triples) -> Triples:
+    """The triples without repeats, sorted, so that the order of a file's rows decides nothing."""
+    ordered = triples[np.lexsort(triples.T[::-1])]
+    is_new = np.ones(len(ordered), dtype=bool)
+    is_new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    return ordered[is_new]
+
+
+def count_edges(triples: Triples, entities: int) -> NDArray[np.intp]:
+    """[E]: how often each entity is a head or a tail."""
+    return np.bincount(triples[:, [0, 2]].ravel(), minlength=entities)
+
+
+def unseen_entities(artifact: Artifact) -> NDArray[np.intp]:
+    """The rows of the entities that are in no training triple. Their vectors mean nothing."""
+    summary = artifact.manifest["summary"]
+    if artifact.manifest["kind"] != "kge" or "train_triples" not in summary or summary.get(UNSEEN) == 0:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(count_edges(_read_splits(artifact)["train"], summary["entities"]) == 0)
+
+
+def read_words(artifact: Artifact) -> pa.Table:
+    """Which entities each word names, without the unseen ones."""
+    words, unseen = read_table(artifact, "words"), unseen_entities(artifact)
+    return words.filter(~np.isin(words["entity"].to_numpy(), unseen)) if len(unseen) else words
+
+
+def _read_splits(artifact: Artifact) -> dict[str, Triples]:
+    *columns, split = (column.to_numpy() for column in read_table(artifact, "triples").columns)
+    triples = np.stack(columns, axis=1).astype(np.int64)
+    return {name: triples[split == code] for code, name in enumerate(SPLITS)}
+
+
+def describe(summary: Json) -> str:
+    return (
+        ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in summary.items() if count)
+        or "No triples"
+    )
+
+
+@dataclass(frozen=True)
+class Graph:
+    entities: pa.Table  # ENTITIES
+    relations: pa.Table  # RELATIONS
+    words: pa.Table  # WORDS: which entities a word or phrase names
+    splits: dict[str, Triples]  # every one of SPLITS; valid and test may be empty
+    aliases: pa.Table = field(default_factory=ALIASES.empty_table)
+
+    @property
+    def all_triples(self) -> Triples:
+        return np.concatenate([self.splits[split] for split in SPLITS])
+
+    def summary(self) -> Json:
+        sizes = {f"{split}_triples": len(self.splits[split]) for split in SPLITS}
+        nodes = polarity.node_scores(self.entities["id"]) != 0
+        if nodes.any():
+            sizes["sentiment_triples"] = int(nodes[self.all_triples[:, 2]].sum())
+        return {"entities": self.entities.num_rows, "relations": self.relations.num_rows, **sizes}
+
+    def save(self, folder: Path) -> None:
+        columns = dict(zip(("head", "relation", "tail"), self.all_triples.T.astype(np.int32), strict=True))
+        split = np.repeat(np.arange(3, dtype=np.int8), [len(self.splits[split]) for split in SPLITS])
+        write_table(pa.table({**columns, "split": split}), folder, "triples")
+        write_table(self.entities, folder, "entities")
+        write_table(self.relations, folder, "relations")
+        write_table(self.words, folder, "words")
+        write_table(self.aliases, folder, "aliases")
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> "Graph":
+        return cls(
+            entities=read_table(artifact, "entities"),
+            relations=read_table(artifact, "relations"),
+            words=read_table(artifact, "words"),
+            aliases=read_table(artifact, "aliases"),
+            splits=_read_splits(artifact),
+        )

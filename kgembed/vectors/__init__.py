@@ -1,0 +1,1 @@
+"""Trained vectors: lookup, queries, evaluation, export and import."""
