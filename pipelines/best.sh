@@ -9,13 +9,7 @@ short=(--exclude={laptop14,restaurant14}-test --epochs 3 --batch-size 32 --no-on
 # A tenth of each domain validates the first two models.
 valid=$(mktemp)
 trap 'rm "$valid"' EXIT
-python - "${both[@]}" >"$valid" <<'END'
-import sys
-from absa.data import datasets, jsonl, splitting
-for name in sys.argv[1:]:
-    _, held = splitting.hold_out(datasets.open_dataset(name).read(), 0.1, seed=14)
-    sys.stdout.buffer.writelines(jsonl.encode(review.to_record()) for review in held)
-END
+python "$(dirname "$0")/hold_out.py" "${both[@]}" >"$valid"
 
 score() {
     for data in "${@:2}"; do

@@ -92,7 +92,7 @@ def training(write, encoder, **_):
         )
         for options in MODELS
     ]
-    paths.append(absa.fit(data, from_=paths[0], rehearsal=8, **shared))
+    paths.append(absa.fit(data, from_=paths[2], rehearsal=0, **shared))
     asked = {"text": "The fan is awful.", "aspects": ["fan"]}
     return [absa.load(path, device="cpu").predict(asked)[0]["aspects"][0]["confidence"] for path in paths]
 

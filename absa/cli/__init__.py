@@ -10,8 +10,7 @@ import click
 
 import absa
 from absa.cli import cli_options
-from kgembed import InputError
-from kgembed.common import console, outputs
+from kgembed.common import InputError, console, outputs
 
 log = logging.getLogger(__name__)
 
@@ -177,19 +176,7 @@ def serve(model: str, **options: Any) -> None:
 @cli_options.language_option
 @console.device_option
 @console.json_option
-def explain(
-    model: str,
-    text: str | None,
-    aspects: tuple[str, ...],
-    file: str | None,
-    html: Path | None,
-    force: bool,
-    encoding: str,
-    input_format: str | None,
-    any_language: bool,
-    device: str,
-    as_json: bool,
-) -> None:
+def explain(model: str, text: str | None, file: str | None, html: Path | None, **options: Any) -> None:
     """Show what each view attended to, the linked entities, and the description that was read.
 
     \b
@@ -201,20 +188,20 @@ def explain(
     from absa.reporting import heatmaps
 
     console.one_use_of_standard_input(model, file)
-    if (text is None) == (file is None) or (file and aspects):
+    if (text is None) == (file is None) or (file and options["aspects"]):
         raise InputError("Give either TEXT, with any --aspect, or --file.")
     if html:
         outputs.require_apart(html, file)
-        outputs.require_replaceable(html, force)
+        outputs.require_replaceable(html, options["force"])
+    reading = Reading(takes_raw_text=True, encoding=options["encoding"], input_format=options["input_format"])
     reviews = (
-        list(stream_file(file, Reading(takes_raw_text=True, encoding=encoding, input_format=input_format)))
-        if file
-        else [explanation.marked_review(text or "", aspects)]
+        [*stream_file(file, reading)] if file else [explanation.marked_review(text or "", options["aspects"])]
     )
-    records = explanation.explain_reviews(console.artifact_path(model), reviews, device, any_language)
+    path = console.artifact_path(model)
+    records = explanation.explain_reviews(path, reviews, options["device"], options["any_language"])
     if html:
         outputs.write_whole(html, heatmaps.page(records))
-    if as_json:
+    if options["as_json"]:
         _print_records(records)
     else:
         click.echo("\n".join(heatmaps.terminal_lines(records)), nl=False)

@@ -42,9 +42,7 @@ def for_size(settings: Settings, passages: int, aspects: int) -> Settings:
     """With the settings that follow from the size of the training data."""
     training, size = settings.training, max(passages, aspects)
     scarcity = min(1.0, max(0.0, (_ENOUGH_ASPECTS - aspects) / (_ENOUGH_ASPECTS - _FEW_ASPECTS)))
-    joining = (
-        0.0 if settings.features.tagger else round(scarcity / 2, 2)
-    )  # it costs a tagger more than it gives
+    joining = 0.0 if settings.features.tagger else round(scarcity / 2, 2)  # it harms a tagger
     settings = settings.updated(
         balance=round(scarcity, 2) if training.balance is None else training.balance,
         joining=joining if training.joining is None else training.joining,

@@ -13,8 +13,7 @@ from absa.formats import huliu
 from absa.formats.readers import read_file
 from absa.formats.reading import Reading
 from absa.records import CONFLICT, Review, require_labels, sentence_key
-from kgembed import InputError
-from kgembed.common import resources, store, textfiles
+from kgembed.common import InputError, resources, store, textfiles
 
 log = logging.getLogger(__name__)
 

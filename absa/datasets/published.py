@@ -9,8 +9,7 @@ from importlib import resources
 from pathlib import Path
 
 from absa.config.storage import user_cache
-from kgembed import InputError
-from kgembed.common import outputs, textfiles
+from kgembed.common import InputError, outputs, textfiles
 
 log = logging.getLogger(__name__)
 

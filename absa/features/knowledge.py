@@ -11,8 +11,7 @@ from absa.features.excerpts import find_excerpts
 from absa.features.linking import aspect_name
 from absa.features.passages import Matrix
 from absa.records import Review
-from kgembed import InputError
-from kgembed.common import store
+from kgembed.common import InputError, store
 
 _NEIGHBOURS = 5
 

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from absa.records import Aspect, Review, make_review, parse_offset
-from kgembed import InputError
+from kgembed.common import InputError
 
 _SLIP = 40  # characters by which a term may be away from its offsets
 _LEAST_LIKENESS = 0.8

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from absa.formats.reading import Reading
-from kgembed import InputError
-from kgembed.common import tables
+from kgembed.common import InputError, tables
 
 LABELLED = {
     "text": ("text", "sentence", "reviewtext", "review"),

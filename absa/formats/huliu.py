@@ -7,8 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 from absa.records import CONFLICT, Aspect, Review, make_review
-from kgembed import InputError
-from kgembed.common import textfiles
+from kgembed.common import InputError, textfiles
 
 # The files also have "[+]" without a strength, and braces for brackets. "[2]" has no sign, so no polarity.
 TAG = re.compile(r"([^,\[\]{}]{1,80})(?:\[[a-z]+\])*[\[{]([+-])\d?[\]}]?")

@@ -9,8 +9,7 @@ from itertools import chain, islice
 from absa.formats import annotations, arts, columns, tokenised
 from absa.formats.reading import DEEPEST, SAMPLE, Reading
 from absa.records import Record, Review, from_record, ordinal_start
-from kgembed import InputError
-from kgembed.common import tables, textfiles
+from kgembed.common import InputError, tables, textfiles
 
 _OPENING = re.compile(r"""\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*?"\s*[,\]]""")
 

@@ -9,8 +9,7 @@ from typing import IO, Any, NamedTuple
 from absa.formats import delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
 from absa.formats.reading import Reading
 from absa.records import Review, with_numbered_labels
-from kgembed import InputError
-from kgembed.common import store, textfiles
+from kgembed.common import InputError, store, textfiles
 
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _RECORD_LINE = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"(.*")?text"\s*:.*\}\s*')
@@ -33,21 +32,6 @@ _RESEARCH = {
 }
 
 
-class _Joined(io.RawIOBase):
-    """Blocks of bytes, as one stream."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._block = filter(None, blocks), io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not (count := self._block.readinto(buffer)):
-            self._block = io.BytesIO(next(self._blocks, b""))
-        return count or self._block.readinto(buffer)
-
-
 def stream_file(path: store.PathLike, reading: Reading | None = None) -> Iterator[Review]:
     """`-` is standard input."""
     with textfiles.open_input(path) as stream:
@@ -62,11 +46,9 @@ def read_file(file: textfiles.TextFile) -> list[Review]:
 def _with_head(stream: Any) -> tuple[bytes, io.BufferedReader]:
     """The first bytes, and the stream from its start again, also where it is a pipe."""
     head = stream.readline(textfiles.HEAD)
-    if stream.seekable() or not _RECORD_LINE.fullmatch(
-        head
-    ):  # records may come slowly, and are not waited for
+    if stream.seekable() or not _RECORD_LINE.fullmatch(head):  # records may come slowly, so none is awaited
         head += stream.read(textfiles.HEAD)
-    return head, io.BufferedReader(_Joined(chain([head], iter(lambda: stream.read1(textfiles.HEAD), b""))))
+    return head, textfiles.as_stream(chain([head], iter(lambda: stream.read1(textfiles.HEAD), b"")))
 
 
 def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Review]:
@@ -75,7 +57,7 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
     if head.startswith(_GZIP):
         from kgembed.common import streams
 
-        stream = io.BufferedReader(_Joined(block for _, block in streams.blocks(rewound, name)))
+        stream = textfiles.as_stream(block for _, block in streams.blocks(rewound, name))
         head, rewound = _with_head(stream)
     is_parquet = reading.input_format == "parquet" or (head.startswith(_PARQUET) and b"\0" in head)
     if is_parquet or reading.input_format == "xlsx" or head.startswith((_ZIP, _XLS)):

@@ -4,8 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kgembed import InputError
-from kgembed.common import errors, textfiles
+from kgembed.common import InputError, errors, textfiles
 
 log = logging.getLogger(__name__)
 

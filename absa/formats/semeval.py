@@ -6,8 +6,7 @@ from xml.parsers import expat
 
 from absa.formats.reading import DEEPEST
 from absa.records import Aspect, Record, Review, make_review, one_per_span, parse_offset
-from kgembed import InputError
-from kgembed.common import textfiles
+from kgembed.common import InputError, textfiles
 
 
 def is_xml(head: str, is_expected: bool) -> bool:

@@ -10,8 +10,7 @@ from typing import IO, Any
 
 from absa.formats import columns
 from absa.formats.reading import Reading
-from kgembed import InputError
-from kgembed.common import tables
+from kgembed.common import InputError, tables
 
 Row = tuple[str, list[Any]]  # its place, and its cells
 

@@ -24,8 +24,7 @@ from absa.records import (
     parse_offset,
     spell_label,
 )
-from kgembed import InputError
-from kgembed.common import tables
+from kgembed.common import InputError, tables
 
 # Our own CSV has these after the user's columns.
 ANSWER_COLUMNS = ("text", "aspect", "start", "end", "polarity", "confidence")

@@ -3,8 +3,7 @@
 import re
 
 from absa.records import Aspect, Review, make_review, merge_repeats
-from kgembed import InputError
-from kgembed.common import textfiles
+from kgembed.common import InputError, textfiles
 
 MARKER = "$T$"
 _LABEL = re.compile(r"[-+]?\d|(pos|neu|neg|con)[a-z]*", re.IGNORECASE)

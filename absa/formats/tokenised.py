@@ -10,8 +10,7 @@ from itertools import accumulate, groupby
 from typing import Any
 
 from absa.records import Aspect, Review, make_review, merge_repeats, one_per_span
-from kgembed import InputError
-from kgembed.common import textfiles
+from kgembed.common import InputError, textfiles
 
 Span = tuple[int, int, str]  # first word, end word (excluded), label
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from absa.formats import jsonl
 from absa.formats.table import ANSWER_COLUMNS, MODEL_POLARITY
 from absa.records import OUTPUT_FIELDS, Aspect, Record, Review
-from kgembed import InputError
-from kgembed.common import errors, tables
+from kgembed.common import InputError, errors, tables
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +20,10 @@ _UNLISTED = ("text", "aspects", "exhaustive")
 class Writer:
     """JSON Lines. It counts the reviews that it has written."""
 
-    format, looks_ahead = "json", 1
+    looks_ahead = 1
 
     def __init__(self) -> None:
-        self.count = 0
+        self.count, self.header = 0, list[str]()
         self.unsupported: Counter[str] = Counter()
 
     def prepare(self, reviews: Iterable[Review]) -> int:
@@ -50,7 +49,7 @@ def _names(review: Review) -> tuple[Record, Record]:
 class CsvWriter(Writer):
     """A row for each aspect, and one for a review that has none."""
 
-    format, looks_ahead = "csv", 1000
+    looks_ahead = 1000
 
     def prepare(self, reviews: Iterable[Review]) -> int:
         fields, of_aspects, count = (
@@ -65,14 +64,12 @@ class CsvWriter(Writer):
         self._first = [name for name in fields if name not in (*_UNLISTED, *self._last)]
         self._of_aspects = list(of_aspects)
         self._met = {*_UNLISTED, *self._first, *self._last, *self._of_aspects}
-        return count
-
-    def _header(self) -> list[str]:
         ours = (*ANSWER_COLUMNS, MODEL_POLARITY)
         taken, further = {*ours, *self._first, *self._last}, self._of_aspects[len(ANSWER_COLUMNS) - 1 :]
         first = [f"input_{name}" if name in ours else name for name in self._first]
-        of_aspects = [f"aspect_{name}" if name in taken else name for name in further]
-        return [*first, *ANSWER_COLUMNS, *of_aspects, MODEL_POLARITY, *self._last]
+        further = [f"aspect_{name}" if name in taken else name for name in further]
+        self.header = [*first, *ANSWER_COLUMNS, *further, MODEL_POLARITY, *self._last]
+        return count
 
     def _encode(self, review: Review) -> bytes:
         record, of_aspects = _names(review)
@@ -93,7 +90,7 @@ class CsvWriter(Writer):
             for aspect in record.get("aspects") or [{}]
         )
         # Without the mark, Excel reads the file in the machine's old code page.
-        return content if self.count > 1 else codecs.BOM_UTF8 + tables.csv_rows([self._header()]) + content
+        return content if self.count > 1 else codecs.BOM_UTF8 + tables.csv_rows([self.header]) + content
 
 
 def _cell(value: object) -> object:

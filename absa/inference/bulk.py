@@ -83,14 +83,16 @@ def predict(
                 _write(map(writer, opened.stream(reviews)), output)
         else:
             with outputs.locked(target), target.open("w+b" if force else "a+b") as output:
-                identity = [
+                identity = (
                     starter.open_model(model).as_input("").sha256,
-                    writer.format,
+                    writer.header,
                     full_precision,
                     any_language,
-                ]
-                with Progress(target, identity) as progress:
-                    _write(continued(output, progress, reviews, opened, writer), output)
+                )
+                _write(
+                    continued(output, progress := Progress(target, identity), reviews, opened, writer), output
+                )
+                progress.finish()
     _report_unsupported(writer.unsupported, writer.count)
     reading.conclude(writer.count)
 

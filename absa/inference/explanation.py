@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from absa.records import Aspect, Record, Review, make_review
 from absa.training import starter
-from kgembed import InputError
-from kgembed.common import devices, store
+from kgembed.common import InputError, devices, store
 
 if TYPE_CHECKING:
     from absa.inference.prediction import Model

@@ -9,20 +9,12 @@ from typing import Any
 from absa.features.featuriser import Featuriser
 from absa.models import model_files, registry
 from absa.models.runtime import Answer, Runtime
-from absa.records import (
-    LABELS,
-    OUTPUT_FIELDS,
-    Aspect,
-    Record,
-    Review,
-    from_records,
-)
+from absa.records import LABELS, OUTPUT_FIELDS, Aspect, Record, Review, from_records
 from absa.text import language
 from absa.text.sentences import prose, unescape
 from absa.text.words import printable
 from absa.training import starter
-from kgembed import InputError
-from kgembed.common import devices, store
+from kgembed.common import InputError, devices, store
 
 # Characters that are read ahead: few at first, for a quick first answer, then enough to fill the batches.
 _FIRST_READ, _LARGEST_READ = 1 << 10, 1 << 19

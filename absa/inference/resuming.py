@@ -17,8 +17,7 @@ from absa.formats import jsonl
 from absa.formats.writers import Writer
 from absa.inference.prediction import Model
 from absa.records import Review
-from kgembed import InputError
-from kgembed.common import store
+from kgembed.common import InputError, store
 
 log = logging.getLogger(__name__)
 
@@ -38,16 +37,12 @@ class Progress:
         self.beside = out.with_name(f".{out.name}.progress")
         self._cached = user_cache() / "progress" / store.hash_json(str(out.resolve()))[:32]
 
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, error: object, *_: object) -> None:
-        if error is None:
-            with suppress(OSError):  # a cache that cannot be written only costs time
-                if self.beside.stat().st_size:
-                    self._cached.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.move(self.beside, self._cached)
-            self.beside.unlink(missing_ok=True)
+    def finish(self) -> None:
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            if self.beside.stat().st_size:
+                self._cached.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(self.beside, self._cached)
+        self.beside.unlink(missing_ok=True)
 
     def earlier_lines(self) -> list[bytes]:
         path = next((path for path in (self.beside, self._cached) if path.is_file()), None)

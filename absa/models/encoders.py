@@ -14,7 +14,7 @@ from absa.features.batches import TokenBatch
 from absa.features.grouping import even_parts
 from absa.features.tokens import GLOVE_WIDTH
 from absa.models.layers import take, without_cudnn_attention
-from kgembed import InputError
+from kgembed.common import InputError
 
 
 class Encoded(NamedTuple):

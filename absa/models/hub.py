@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kgembed import InputError
-from kgembed.common import faults, store
+from kgembed.common import InputError, errors, store
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +85,7 @@ def _from_hub(name: str) -> Path:
     try:
         return snapshot(_FILES, is_cached=False)
     except Exception as error:  # its HTTP and storage libraries share no base class
-        if faults.is_local(error):
+        if errors.is_local(error):
             raise
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = f"HTTP {status}" if status else type(error).__name__

@@ -14,9 +14,7 @@ class ModelOutput(NamedTuple):
     """What a head returns. The classes are positive, neutral and negative."""
 
     logits: Tensor  # [A, 3]
-    attention: Mapping[str, Tensor] = MappingProxyType(
-        {}
-    )  # for each view, [A, W] over the words that it reads
+    attention: Mapping[str, Tensor] = MappingProxyType({})  # for each view, [A, W] over its words
     votes: Tensor | None = None  # [V, A, 3]: logits that are trained in place of the joint ones
 
 

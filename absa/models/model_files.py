@@ -15,8 +15,7 @@ from absa.features.tokens import Subwords
 from absa.models.runtime import Calibration, Runtime
 from absa.text import pipelines
 from absa.text.language import ENGLISH
-from kgembed import InputError
-from kgembed.common import store
+from kgembed.common import InputError, store
 
 if TYPE_CHECKING:
     from absa.models.network import Network

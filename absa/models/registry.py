@@ -1,29 +1,18 @@
 """From a model's name to its `Architecture`: one of ours, or a user's own head."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
-from absa.config.settings import MODELS, Needs, NetworkConfig, Settings
+from absa.config.settings import MODELS, Settings
 from absa.models.architecture import Architecture
 from kgembed.common import errors, plugins
 from kgembed.common.plugins import register as register
 
 
-@dataclass(frozen=True)
-class _Custom(Architecture):
-    module: Any
-
-    def needs(self, network: NetworkConfig) -> Needs:
-        return getattr(self.module, "needs", Needs())
-
-    def head(self) -> Any:
-        return self.module
-
-
 def find(name: str) -> Architecture:
     if plugins.is_custom(name):
-        return _Custom(plugins.find(name))
+        return Architecture(plugins.find(name))
     return import_module(f"absa.models.{errors.choose('model', name, MODELS)}").ARCHITECTURE
 
 

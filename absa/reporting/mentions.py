@@ -9,16 +9,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from absa.records import (
-    LABELS,
-    Aspect,
-    Review,
-    require_labels,
-)
+from absa.records import LABELS, Aspect, Review, require_labels
 from absa.reporting import months, personal
 from absa.text.words import printable
-from kgembed import InputError
-from kgembed.common import tables
+from kgembed.common import InputError, tables
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from dateutil import parser
 
-from kgembed import InputError
+from kgembed.common import InputError
 
 ORDERS = ("dmy", "mdy", "ymd")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)(?:\2(\d\d?))?(?:[T\s].*)?", re.DOTALL)

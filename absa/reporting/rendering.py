@@ -69,12 +69,7 @@ def page(tally: Tally, title: str, mask: bool) -> bytes:
         "blank": tally.source.blank,
         "quotes": _quotes(tally, reviews["cell"], mask),
     }
-    facts = {
-        "title": title,
-        "least_confidence": tally.least_confidence,
-        "source": tally.source,
-        "mask": mask,
-    }
+    facts = {"title": title, "least_confidence": tally.least_confidence, "source": tally.source, "mask": mask}
     return pages.render("reporting/report", data=data, **facts)
 
 

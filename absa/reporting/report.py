@@ -12,8 +12,7 @@ from absa.records import from_records
 from absa.reporting.mentions import Asked, collect
 from absa.reporting.months import ORDERS
 from absa.reporting.topics import choose_topics, read_overrides
-from kgembed import InputError
-from kgembed.common import errors, outputs, store, textfiles
+from kgembed.common import InputError, errors, outputs, store, textfiles
 
 log = logging.getLogger(__name__)
 

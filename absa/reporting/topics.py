@@ -11,8 +11,7 @@ from itertools import islice
 import kgembed
 from absa.text.sentences import unescape
 from absa.text.words import printable
-from kgembed import InputError
-from kgembed.common import store, tables, textfiles
+from kgembed.common import InputError, store, tables, textfiles
 
 _DETERMINER = re.compile(r"^(?:the|an?|this|these|my|its|their|our) (?=.)")
 _OVERRIDE_COLUMNS = {"term": ("term",), "topic": ("topic",)}

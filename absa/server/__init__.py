@@ -2,11 +2,11 @@
 
 import logging
 import socket
+from typing import Any
 
 from absa.inference import prediction
 from absa.server.app import MOST_BYTES, create_app, is_loopback
-from kgembed import InputError
-from kgembed.common import store
+from kgembed.common import InputError, store
 
 log = logging.getLogger(__name__)
 
@@ -17,16 +17,14 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     max_body: int = MOST_BYTES,
-    device: str = "auto",
-    full_precision: bool = False,
-    any_language: bool = False,
+    **options: Any,
 ) -> None:
     """Serve until interrupted. Port 0 takes any free one.
 
     Args:
         model: What `fit` returned, or `starter`.
         host, port, max_body: Where to listen, and the most bytes of a request.
-        device, full_precision, any_language: As in `load`.
+        options: Those of `load`.
     """
     import uvicorn
 
@@ -39,12 +37,7 @@ def serve(
             f"Cannot listen on {host}, port {port} ({error}). Choose another --port or --host."
         ) from error
     with listener:
-        listener.setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-        )  # else each answer waits 40 ms for an ACK
-        opened = prediction.load(
-            model, device=device, full_precision=full_precision, any_language=any_language
-        )
-        app = create_app(opened, max_body=max_body, is_local=is_loopback(host))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else answers wait 40 ms for an ACK
+        app = create_app(prediction.load(model, **options), max_body=max_body, is_local=is_loopback(host))
         log.info("Serving at http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

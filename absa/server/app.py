@@ -16,8 +16,7 @@ from absa.inference.prediction import Model
 from absa.records import Review, from_records
 from absa.reporting import pages
 from absa.server.batching import Batcher, Full
-from kgembed import InputError
-from kgembed.common import textfiles
+from kgembed.common import InputError, textfiles
 
 MOST_BYTES = 1 << 20
 _READ_AT_ONCE = 1 << 12  # bytes

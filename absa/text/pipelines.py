@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from absa.config.settings import GLOVE, FeatureConfig
-from kgembed import InputError
+from kgembed.common import InputError
 
 PARSER, GLOVE_VECTORS = PIPELINES = "en_core_web_sm", "en_core_web_lg"
 # A word's relation to an aspect: a distance in the tree, or one of the parser's labels. Their

@@ -15,7 +15,7 @@ from absa.features.passages import Features, Passage
 from absa.records import LABELS, Review, sentence_key
 from absa.text.words import printable
 from absa.training.validation import Examples
-from kgembed import InputError
+from kgembed.common import InputError
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ only a few low layers change, along directions that the user's other text hardly
 which are the corrected sentences with other words in them, are held to the parent's answers.
 """
 
-import logging
 import math
 import random
 from collections.abc import Sequence
@@ -24,8 +23,6 @@ from absa.models.tagging import NO_LABEL
 from absa.records import LABELS
 from absa.training.step import Part, drift, labelled
 from absa.training.validation import Examples
-
-log = logging.getLogger(__name__)
 
 _LAYERS = 3
 _DAMPING = 1e-4  # of the inputs' mean variance

@@ -24,9 +24,7 @@ from kgembed.common import store
 log = logging.getLogger(__name__)
 
 TOLERANCE = 0.003
-_SAMPLING_ERROR = (
-    3 * 0.02**0.5
-)  # over the root of the aspects: three standard errors, if int8 changes 2% of answers
+_SAMPLING_ERROR = 3 * 0.02**0.5  # three standard errors on one aspect, if int8 changes 2% of answers
 _GUARDED = ("accuracy", "extraction_f1")
 _FIXED_WIDTH = ("of_words", "spans", "states", "knowledge")
 _LARGEST = 500_000_000  # parameters; a graph must stay under 2 GiB

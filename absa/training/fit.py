@@ -14,8 +14,7 @@ from absa.training import starter
 from absa.training.job import Job, read_roles
 from absa.training.options import adapted_settings, check_options
 from absa.training.storing import store_model
-from kgembed import InputError
-from kgembed.common import devices, settings, store, textfiles
+from kgembed.common import InputError, devices, settings, store, textfiles
 
 log = logging.getLogger(__name__)
 

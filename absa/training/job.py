@@ -15,8 +15,7 @@ from absa.records import Review
 from absa.text import pipelines
 from absa.training.corpus import CONTEXT, REHEARSAL, SYNTHETIC, Corpus, list_items
 from absa.training.options import make_settings
-from kgembed import InputError
-from kgembed.common import devices, plugins, store
+from kgembed.common import InputError, devices, plugins, store
 
 _MOST_CONTEXT = 300  # reviews
 

@@ -19,8 +19,7 @@ from absa.models.network import Network
 from absa.training.mixing import draw_rehearsal, draw_synthetic, label_offsets
 from absa.training.step import Step, labelled
 from absa.training.validation import Evaluation, Examples
-from kgembed import InputError
-from kgembed.common import capture
+from kgembed.common import InputError, capture
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,7 @@ from typing import Any
 from absa.config.presets import Values, adapting_values, preset_values
 from absa.config.settings import OPTIONS, NetworkConfig, Settings, TrainingConfig
 from absa.models import registry
-from kgembed import InputError
-from kgembed.common import settings as declarations
+from kgembed.common import InputError, settings as declarations
 from kgembed.common.settings import flag
 
 _ADAPTABLE = {*declarations.declared(TrainingConfig), "dropout", "by_sentence"}

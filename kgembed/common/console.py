@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from kgembed.common import faults, store
+from kgembed.common import errors, store
 from kgembed.common.errors import InputError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
@@ -59,7 +59,7 @@ class Commands(click.Group):
         except click.ClickException:
             raise
         except Exception as error:
-            if message := faults.describe(error):
+            if message := errors.describe(error):
                 raise click.ClickException(message) from error
             raise
 

@@ -21,21 +21,11 @@ class CutOff(InputError):
     """Compressed data that ends early, or is damaged."""
 
 
-class Hashing(io.RawIOBase):
-    """Hashes a stream that cannot be read twice, as it is read."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.digest = DUMP_HASH()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        content = self._stream.read(len(buffer))
-        self.digest.update(content)
-        buffer[: len(content)] = content
-        return len(content)
+def hashed(stream: IO[bytes], digest: Any) -> Iterator[bytes]:
+    """The blocks of a stream that cannot be read twice, added to `digest` as they are read."""
+    while block := stream.read(1 << 20):
+        digest.update(block)
+        yield block
 
 
 def _decompressed(stream: io.BufferedReader) -> Any:
@@ -83,9 +73,7 @@ def blocks(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes]]:
                 raise CutOff(f"{name}: its compressed data is cut off or damaged. Fetch it again.") from fault
             if not piece:
                 return
-            line += int(
-                np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-            )  # `bytes.count` is slower
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than `count`
             pieces, size = [piece[end:]], len(piece) - end
 
 

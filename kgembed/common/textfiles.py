@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from kgembed.common.errors import InputError
 from kgembed.common.store import Input, PathLike, hash_json
@@ -60,6 +60,25 @@ def lines(stream: IO[bytes], name: str, encoding: str | None, longest: int = LON
             yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeError as error:
         raise _not_text(f"{name}:{number + 1}", encoding) from error
+
+
+class _Joined(io.RawIOBase):
+    """Blocks of bytes, as one stream."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = filter(None, blocks), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (count := self._block.readinto(buffer)):
+            self._block = io.BytesIO(next(self._blocks, b""))
+        return count or self._block.readinto(buffer)
+
+
+def as_stream(blocks: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Joined(blocks))
 
 
 def open_input(path: PathLike) -> AbstractContextManager[IO[bytes]]:

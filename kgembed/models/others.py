@@ -10,8 +10,7 @@ from pykeen.triples import CoreTriplesFactory
 from safetensors.torch import load_model
 from torch import Tensor
 
-from kgembed.common import plugins, store
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, plugins, store
 from kgembed.graph import Graph, Triples
 from kgembed.models.builtin import Model
 
@@ -44,9 +43,7 @@ def build_named(name: str, graph: Graph, dim: int, seed: int) -> Model:
             raise TypeError("it has no entity vectors")
         numbers_each = entity_vectors(model).size(1) // dim  # 2 for complex numbers, 4 for quaternions
         return model if numbers_each <= 1 else build(max(1, dim // numbers_each))
-    except (
-        Exception
-    ) as error:  # they refuse in many ways: for want of literals, of a package, of a second graph
+    except Exception as error:  # they refuse in many ways: for want of literals, a package or a second graph
         raise InputError(
             f"PyKEEN cannot make {name} from triples and a width alone: {error}. Choose another --model."
         ) from error

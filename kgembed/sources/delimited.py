@@ -9,8 +9,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgembed.common import tables
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, tables
 from kgembed.common.textfiles import HEAD, TextFile, split_lines
 
 log = logging.getLogger(__name__)

@@ -1,10 +1,8 @@
 """Storing a source as a graph artifact."""
 
 import hashlib
-import io
 import logging
 import os
-import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -12,7 +10,7 @@ from pathlib import Path
 
 from kgembed.common import store, streams
 from kgembed.common.errors import InputError, require_at_least
-from kgembed.common.textfiles import UTF8, TextFile
+from kgembed.common.textfiles import UTF8, TextFile, as_stream, name_of, open_input
 from kgembed.graph import describe
 from kgembed.sources import Source, merged, open_source, triples, wordnet
 
@@ -124,7 +122,7 @@ def extract_wikidata(
     if vocabulary:
         vocabulary.text()  # a fault here should not wait for the dump
     steps = 1 if hops is None else hops
-    name = "stdin" if dump == "-" else str(dump)
+    name = name_of(dump)
 
     with ExitStack() as stack:
         scanned = None
@@ -137,11 +135,9 @@ def extract_wikidata(
             parent = store.root() if out is None else Path(out).parent
             parent.mkdir(parents=True, exist_ok=True)
             scanned = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".stream-", dir=parent)))
-            hashing = streams.Hashing(
-                sys.stdin.buffer if dump == "-" else stack.enter_context(Path(dump).open("rb"))
-            )
-            scanning.scan(io.BufferedReader(hashing), name, scanned, allow_truncated)
-            content = hashing.digest.hexdigest()
+            piped, digest = stack.enter_context(open_input(dump)), streams.DUMP_HASH()
+            scanning.scan(as_stream(streams.hashed(piped, digest)), name, scanned, allow_truncated)
+            content = digest.hexdigest()
 
         def work(folder: Path) -> store.Outcome:
             scratch = scanned or store.scratch_folder(folder)

@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgembed.common import streams
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, streams
 from kgembed.common.textfiles import TextFile
 from kgembed.graph import ALIASES, ENTITIES, RELATIONS, SPLITS, WORDS, Graph, distinct, table, words_from_ids
 from kgembed.graph.lexicon import local_name, normalise

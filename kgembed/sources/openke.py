@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from kgembed.common.errors import InputError
+from kgembed.common import InputError
 from kgembed.common.textfiles import TextFile, split_lines
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyoxigraph
 
-from kgembed.common.errors import InputError
+from kgembed.common import InputError
 from kgembed.common.textfiles import HEAD, UTF8, TextFile, suffix_of
 from kgembed.sources.source import RDF_ENDINGS
 

@@ -10,8 +10,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from kgembed.common import store
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, store
 from kgembed.graph import VECTORS_FILE, Graph
 from kgembed.models.builtin import build_model, tables
 from kgembed.models.scoring import to_stored
@@ -19,8 +18,6 @@ from kgembed.models.sharding import Shard, Unsharded
 from kgembed.training import distributed
 from kgembed.training.loop import fit_tables
 from kgembed.training.recipe import Options, Recipe
-
-log = logging.getLogger(__name__)
 
 
 def fit(graph: Graph, options: Options, recipe: Recipe, folder: Path) -> store.Outcome:

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from kgembed.common import InputError
 from kgembed.common.capture import Captured
 from kgembed.common.devices import has_bfloat16
-from kgembed.common.errors import InputError
 from kgembed.common.store import Json
 from kgembed.graph import Graph, Triples, count_edges
 from kgembed.models.ranking import Ranker

@@ -15,8 +15,7 @@ from pykeen.regularizers import PowerSumRegularizer
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallback
 from safetensors.torch import save_file, save_model
 
-from kgembed.common import store
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, store
 from kgembed.graph import VECTORS_FILE, Graph
 from kgembed.models.builtin import Model, build_model, tables
 from kgembed.models.others import WEIGHTS_FILE, build_named, entity_vectors, pykeen_ranks, training_triples

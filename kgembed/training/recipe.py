@@ -3,9 +3,8 @@
 from dataclasses import MISSING, dataclass
 from typing import Any
 
-from kgembed.common import plugins
+from kgembed.common import InputError, plugins
 from kgembed.common.devices import choose_device
-from kgembed.common.errors import InputError
 from kgembed.common.settings import check, declared, setting
 
 # What each model's width must divide by: a complex coordinate takes two real numbers.

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import optuna
 
-from kgembed.common import outputs, store
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, outputs, store
 from kgembed.training.recipe import Options, Recipe
 
 log = logging.getLogger(__name__)

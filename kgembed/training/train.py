@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kgembed.common import plugins, settings, store
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, plugins, settings, store
 from kgembed.common.textfiles import UTF8
 from kgembed.graph import UNSEEN, Graph, count_edges, describe
 from kgembed.graph.splits import with_held_out

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from kgembed.common import store
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, store
 from kgembed.graph import VECTORS_FILE, read_table, read_words, unseen_entities
 from kgembed.words.table import Matrix, Vocabulary, WordTable, entity_lists
 

@@ -15,8 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from kgembed.common import streams
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, streams
 from kgembed.common.textfiles import HEAD, LONGEST_LINE, TextFile, decode, lines, split_lines
 from kgembed.sources import openke
 from kgembed.vectors.table import Matrix

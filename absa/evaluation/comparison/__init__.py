@@ -12,8 +12,7 @@ from absa.config.settings import TrainingConfig
 from absa.evaluation.comparison import cells, grids, plans, summary, writing
 from absa.formats.reading import Reading
 from absa.training.job import Job
-from kgembed import InputError
-from kgembed.common import devices, store, textfiles
+from kgembed.common import InputError, devices, store, textfiles
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,7 @@ from absa.models import hub
 from absa.records import LABELS
 from absa.training.corpus import Corpus, labelled_aspects, split
 from absa.training.job import Job, read_roles
-from kgembed import InputError
-from kgembed.common import outputs, store
+from kgembed.common import InputError, outputs, store
 
 FEATURES = "features"
 

@@ -11,8 +11,7 @@ import msgspec
 
 from absa.config.settings import OPTIONS, NetworkConfig
 from absa.training.options import check_options
-from kgembed import InputError
-from kgembed.common import errors, plugins, store, textfiles
+from kgembed.common import InputError, errors, plugins, store, textfiles
 
 Values = dict[str, Any]
 

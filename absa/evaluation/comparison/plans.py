@@ -22,8 +22,7 @@ from absa.training import overlap
 from absa.training.corpus import list_items, split
 from absa.training.job import Job, read_roles
 from absa.training.options import check_options, has_sentiment
-from kgembed import InputError
-from kgembed.common import outputs, store
+from kgembed.common import InputError, outputs, store
 
 log = logging.getLogger(__name__)
 
@@ -169,12 +168,16 @@ def _path(name: str, folder: Path) -> Path:
 def _vectors(entry: Entry, folder: Path, device: str) -> Path | None:
     if not isinstance(entry.kge, dict):
         return _path(entry.kge, folder) if entry.kge else None
-    options: store.Json = {"graph": "wordnet", "device": device} | {
+    options: store.Json = {"device": device} | {
         name.replace("-", "_"): one for name, one in entry.kge.items()
     }
-    if "out" in options or "force" in options:
-        raise InputError(f"{entry.variant}: a grid's vectors go into the store. Leave `out` and `force` out.")
-    graph = str(options.pop("graph"))
+    for name, value in options.items():  # `train` checks its own settings, and trusts these
+        is_wrong = name in ("graph", "encoding", "input_format", "columns") and not isinstance(
+            value, str | list
+        )
+        if is_wrong or name in ("out", "force"):
+            raise InputError(f"{entry.variant}: a grid's kge cannot have {name} = {value!r}. Leave it out.")
+    graph = str(options.pop("graph", "wordnet"))
     return kgembed.train(
         graph if graph in ("wordnet", "wordnet-sentiment") else _path(graph, folder), **options
     )

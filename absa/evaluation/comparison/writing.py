@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tabulate import tabulate
+from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from absa.evaluation.comparison.summary import METRICS, in_points
 from kgembed.common import outputs, tables
@@ -11,18 +11,8 @@ from kgembed.common.store import Json
 
 Cells = list[list[str]]
 
-_LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a line's end, it would be read as an option
-    "*": "{*}",
-    "±": r"$\pm$",
-    "\n": " ",
-}
+# Beyond tabulate's own. After a line's end, a bracket or a star would be read as an option.
+_LATEX = LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "\n": " "}
 
 
 def _metrics(rows: Sequence[Json]) -> list[str]:

@@ -1,6 +1,6 @@
 """KaGRMN-DSG (Xing and Tsang, arXiv 2108.02352): its settings, and what it needs."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from absa.config.presets import Values
 from absa.config.settings import Needs, NetworkConfig, Settings
@@ -30,10 +30,5 @@ class KagrmnArchitecture(Architecture):
     def without_graph(self, settings: Settings) -> Values:
         return {}
 
-    def head(self) -> Any:
-        from absa.models.kagrmn.head import Kagrmn
 
-        return Kagrmn
-
-
-ARCHITECTURE = KagrmnArchitecture()
+ARCHITECTURE = KagrmnArchitecture("absa.models.kagrmn.head:Kagrmn")

@@ -1,13 +1,12 @@
 """KGAN (Zhong et al., arXiv 2201.04831): which views it has, and what they need."""
 
 import logging
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from absa.config.presets import Values
 from absa.config.settings import VIEWS, Needs, NetworkConfig, Settings
 from absa.models.architecture import Architecture
-from kgembed import InputError
-from kgembed.common import plugins
+from kgembed.common import InputError, plugins
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +53,5 @@ class KganArchitecture(Architecture):
         fusion = network.fusion if plugins.is_custom(network.fusion) else None
         return {"views": views or ["context"], "fusion": fusion, "variant": None}
 
-    def head(self) -> Any:
-        from absa.models.kgan.head import Kgan
 
-        return Kgan
-
-
-ARCHITECTURE = KganArchitecture()
+ARCHITECTURE = KganArchitecture("absa.models.kgan.head:Kgan")

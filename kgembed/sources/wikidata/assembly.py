@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from kgembed.common.errors import InputError
+from kgembed.common import InputError
 from kgembed.common.store import Json
 from kgembed.common.textfiles import TextFile
 from kgembed.graph.lexicon import normalise, possible_lemmas

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from kgembed.common.errors import InputError
+from kgembed.common import InputError
 from kgembed.graph.lexicon import normalise
 from kgembed.sources import rdf
 

@@ -15,8 +15,7 @@ import joblib
 import pyarrow as pa
 from tqdm import tqdm
 
-from kgembed.common import streams
-from kgembed.common.errors import InputError
+from kgembed.common import InputError, streams
 from kgembed.sources.wikidata.parsing import parse_block
 
 log = logging.getLogger(__name__)

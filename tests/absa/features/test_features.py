@@ -41,7 +41,7 @@ def test_a_word_points_at_its_own_pieces(model, passages_of):
 def test_a_long_text_is_cut_around_its_aspects(filler, passages_of):
     text = "The lid is great. " + filler * 200 + " The battery life is awful."
     passages = passages_of(text, "battery life", "lid")
-    found = {t.aspect: p.words[t.first_word : t.last_word + 3] for p in passages for t in p.targets}
+    found = {t.source[1]: p.words[t.first_word : t.last_word + 3] for p in passages for t in p.targets}
     assert found == {0: ["battery", "life", "is", "awful"], 1: ["lid", "is", "great"]}
     assert all(len(p.words) <= MOST_WORDS and len(p.tokens.ids) < 62 for p in passages)
 
@@ -49,7 +49,7 @@ def test_a_long_text_is_cut_around_its_aspects(filler, passages_of):
 def test_a_sentence_is_one_passage_however_its_aspects_arrive(model):
     reviews = [from_record({"text": "the lid and the fan", "aspects": [term]}, "") for term in ("lid", "fan")]
     (passage,) = model.featuriser(reviews, lambda aspect: True).passages
-    assert [(target.review, target.first_word) for target in passage.targets] == [(0, 1), (1, 4)]
+    assert [(target.source[0], target.first_word) for target in passage.targets] == [(0, 1), (1, 4)]
 
 
 @pytest.mark.parametrize("options", [{"preset": "paper"}, {"model": "kagrmn"}])
