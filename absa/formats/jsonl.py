@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
@@ -157,26 +158,33 @@ def _text_fields(records: list[Record], name: str, reading: Reading) -> list[str
     names = list(dict.fromkeys(field for row in rows for field in row))
     named = columns.header_test(reading)(names)
     if not any(isinstance(row.get(field), str) for row in rows for field in named):
-        for field, items in ((field, row[field]) for row in rows[:1] for field in row):
-            inner = (
-                [_leaves(one) if isinstance(one, dict) else {field: one} for one in items]
-                if isinstance(items, list)
-                else []
-            )
-            if any(columns.is_prose([value]) for one in inner for value in one.values()) and (
-                len(rows) == 1 or not any(columns.is_prose([value]) for value in rows[0].values())
-            ):
-                path = "".join(
-                    f".{part}" if part.isidentifier() else f".{json.dumps(part)}" for part in field.split(".")
-                )
-                raise InputError(
-                    f"{name}: its records lie inside it, in the list {field}. "
-                    f"Unwrap that first, as with: jq -c '{path}[]'"
-                )
+        _refuse_wrapped_list(rows, name, reading)
     if not reading.takes_raw_text or not names:
         return ["text"]
     cells = [[row.get(field) for field in names] for row in rows]
     return [names[at] for at in columns.choose_text(names, cells, reading, name)]
+
+
+def _refuse_wrapped_list(rows: list[Record], name: str, reading: Reading) -> None:
+    """An API's answer has its reviews in a list inside one object, or one for each page."""
+    for field, items in rows[0].items() if rows else ():
+        inner = (
+            [_leaves(one) if isinstance(one, dict) else {field: one} for one in items]
+            if isinstance(items, list)
+            else []
+        )
+        has_texts = any(
+            columns.header_test(reading)([*one]) or any(columns.is_prose([value]) for value in one.values())
+            for one in inner
+        )
+        if has_texts and (len(rows) == 1 or not any(columns.is_prose([value]) for value in rows[0].values())):
+            path = "".join(
+                f".{part if part.isidentifier() else json.dumps(part)}" for part in field.split(".")
+            )
+            raise InputError(
+                f"{name}: its records lie inside it, in the list {field}. "
+                f"Unwrap that first, as with: jq -c {shlex.quote(path + '[]')}"
+            )
 
 
 def _with_text(record: Record, fields: list[str], place: str) -> Record:

@@ -76,9 +76,8 @@ class Step:
 
     def __call__(self, *parts: Part) -> None:
         # Both losses are sums over one count, so that together they are the labels' likelihood.
-        aspects = sum(
-            (part.labels != NO_LABEL).sum() if self._parent is None else len(part.labels) for part in parts
-        )
+        # With a parent, an aspect without a label has a loss too.
+        aspects = sum(((part.labels != NO_LABEL) | (self._parent is not None)).sum() for part in parts)
         count = aspects + sum(
             (~(part.tags == BEGINS).any(1)).sum() for part in parts if part.tags is not None
         )

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -142,9 +143,11 @@ def _is_header(
         return True
     count, relations = len(others[0]), len(pc.unique(others[1]))
     if has_words or is_unlike or (is_checked and (count >= _SOME or count >= max(_FEW, 2 * relations))):
+        middle = min((1, 2, 0), key=lambda at: len(pc.unique(others[at])))  # relations are few
+        first.insert(1, first.pop(middle))
         raise InputError(
             f"{name}: the names in its first row occur nowhere else. If it is a header, give them in the "
-            f"order of head, relation and tail, as in --columns {','.join(first)!r}. "
+            f"order of head, relation and tail, as in --columns {shlex.quote(','.join(first))}. "
             "If it is a triple, put a header row above it, with the names head, relation and tail."
         )
     return False

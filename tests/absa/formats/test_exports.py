@@ -155,6 +155,9 @@ def test_a_wrapped_list_is_located():
     }
     with pytest.raises(InputError, match=r"in the list result\.items.*jq -c '\.result\.items\[\]'"):
         read(json.dumps(page, indent=1), "r.json")
+    for items in (["Drips."], [{"text": "Drips."}]):
+        with pytest.raises(InputError, match="in the list reviews"):
+            read(json.dumps({"reviews": items, "next": None}), "r.json")
 
 
 NUMBERED = {

@@ -2,6 +2,8 @@ import pytest
 
 import absa
 from absa import InputError
+from absa.datasets import rehearsal
+from absa.training import adapting, editing
 from kgembed.common import store
 
 PARTS = ["battery", "screen", "lid", "hinge"]
@@ -41,6 +43,28 @@ def test_rehearsal_holds_the_answers_on_other_text(exported, labelled, device):
         return sum(moves[old] for old, moves in shift["other_answers"].items())
 
     assert kept(200) > kept(0)
+
+
+@pytest.mark.usefixtures("without_export")
+@pytest.mark.parametrize("method", ["rounds", "epoch"], ids=["editing", "training"])
+@pytest.mark.parametrize(
+    "options",
+    [{"model": "kagrmn"}, {"preset": "paper"}, {"variant": "k-kgan"}, {"variant": "ar-kgan"}, {"encoder": "glove", "model": "plain"}],
+    ids=lambda options: " ".join(options.values()),
+)  # fmt: skip
+def test_every_kind_of_model_can_be_adapted_either_way(
+    options, method, labelled, tiny_bert, described_kge, write, monkeypatch
+):
+    monkeypatch.setattr(rehearsal, "sentences", lambda every=rehearsal.sentences: every()[:260])
+    monkeypatch.setattr(
+        adapting, "_overruled_polarity", lambda *_: "negative" if method == "rounds" else None
+    )
+    monkeypatch.setattr(editing, "_ROUNDS", 3)
+    parent = absa.fit(labelled[1], kge=described_kge, epochs=1, **{"encoder": tiny_bert} | options)
+    data = write("mine.csv", "text,aspect,polarity\nThe fan is weak. So is the lid.,fan,positive\n")
+    child, asked = absa.fit(data, from_=parent, epochs=2), {"text": "The fan is weak.", "aspects": ["fan"]}
+    assert method in store.open_artifact(child).manifest["metrics"]
+    assert absa.load(child).predict(asked) != absa.load(parent).predict(asked)
 
 
 @pytest.mark.usefixtures("without_export")

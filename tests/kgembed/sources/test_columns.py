@@ -51,6 +51,7 @@ def test_known_headers_give_the_graph_and_the_columns_are_announced(header, row,
     ("header", "row", "message", "columns"),
     [
         ("upper\tkind\tlower", "{h}\t{r}\t{t}", "If it is a header.*--columns", "upper,kind,lower"),
+        ("upper,lower,kind", "{h},{t},{r}", "--columns upper,kind,lower", "upper,kind,lower"),
         (None, "{h}\t{t}\t{r}", "look like entities.*--columns 1,3,2", "1,3,2"),
         (None, "{r}\t{h}\t{t}", "look like entities.*--columns 2,1,3", [2, 1, 3]),
         (None, "{h}\t{r}\t{t}\t0.{n}", r"found 4.*--columns.*4 \('0.0'\)", "1,2,3"),
