@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,7 @@ import click
 from absa.config.settings import OPTIONS
 from absa.formats.reading import FORMATS
 from kgembed.common import console, settings
-
-Command = Callable[..., None]
+from kgembed.common.settings import Command
 
 input_options = console.input_options(", ".join(FORMATS))
 language_option = click.option(
@@ -37,35 +37,20 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def parse_vary(
-    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, list[str]]:
+def parse_vary(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[str]]:
     vary: dict[str, list[str]] = {}
     for text in texts:
         name, _, values = text.partition("=")
         if not values.strip(", "):
             raise click.BadParameter(f"{text!r} needs an option and its values, as in fusion=concat,sum.")
-        known = vary.setdefault(name.strip("- "), [])
-        known += [
-            value
-            for value in dict.fromkeys(map(str.strip, values.split(",")))
-            if value and value not in known
-        ]
+        listed = [*vary.get(name := name.strip("- "), ()), *map(str.strip, values.split(","))]
+        vary[name] = [*filter(None, dict.fromkeys(listed))]
     return vary
 
 
-def parse_seeds(
-    context: click.Context, parameter: click.Parameter, text: str | None
-) -> int | list[int] | None:
-    try:
-        return (
-            text
-            if text is None
-            else [int(seed) for seed in text.split(",") if seed]
-            if "," in text
-            else int(text)
-        )
-    except ValueError:
-        raise click.BadParameter(
-            f"{text!r} is neither a count, such as 5, nor a list, such as 14,15,16."
-        ) from None
+def parse_seeds(_: click.Context, __: click.Parameter, text: str | None) -> int | list[int] | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"-?\d{1,10}|(\s*-?\d{1,10}\s*,)+\s*(-?\d{1,10})?\s*", text):
+        raise click.BadParameter(f"{text!r} is neither a count, such as 5, nor a list, such as 14,15,16.")
+    return [*map(int, re.findall(r"-?\d+", text))] if "," in text else int(text)

@@ -77,7 +77,7 @@ def explain_reviews(
         replace(one, aspects=()) if one.unsupported_language else one for one in model.stream(reviews)
     ]
     records = [review.to_record() for review in answered]
-    for was_found in (False, True):  # a found aspect is judged within its sentence
+    for was_found in (False, True):  # a found aspect is classified within its sentence
         own = [
             one if (given.aspects is None) == was_found else Review("", ())
             for given, one in zip(reviews, answered, strict=True)

@@ -84,9 +84,12 @@ def continued(
             start, breaks = output.tell(), record.count(b"\n")
             old = b"".join(output.readline(2 * len(record)) for _ in range(breaks))
             is_comparing = old.count(b"\n") == breaks
+            rest = (
+                part.strip(b"\0") for part in iter(lambda: output.read(1 << 20), b"")
+            )  # a crash leaves zeros
             if is_comparing and _are_alike(old, record):
                 record = old
-            elif is_comparing or output.read().strip(b"\0") or not _is_start(old.rstrip(b"\0"), record):
+            elif is_comparing or any(rest) or not _is_start(old.rstrip(b"\0"), record):
                 raise foreign
             else:
                 output.truncate(output.seek(start))

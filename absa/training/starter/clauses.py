@@ -52,10 +52,10 @@ def _clauses(review: Review) -> Iterator[Review]:
 def _paired(review: Review, term: str, rng: random.Random) -> Review:
     """ "The food was great" becomes "The food and service was great"."""
     placed = _placed(review)
-    judged = [(end, aspect) for _, end, aspect in placed if aspect.polarity != "neutral"]
-    if not judged:
+    opinionated = [(end, aspect) for _, end, aspect in placed if aspect.polarity != "neutral"]
+    if not opinionated:
         return review
-    (at, partner), joint = rng.choice(judged), rng.choice([" and ", " and ", " and the "])
+    (at, partner), joint = rng.choice(opinionated), rng.choice([" and ", " and ", " and the "])
     if any(start < at < end for start, end, _ in placed):
         return review
     added = joint + term
