@@ -43,7 +43,11 @@ def _spans(items: object) -> list[Span]:
         match item:
             case [int(start), int(end), str(label)]:
                 spans.append((start, end, [label], None))
-            case {"start_offset": int(start), "end_offset": int(end), "label": label}:
+            case {"start_offset": int(start), "end_offset": int(end), "label": label} | {
+                "start": int(start),
+                "end": int(end),
+                "label": label,
+            }:
                 spans.append((start, end, [label], None))
             case {"start": int(start), "end": int(end), "labels": [*labels]}:
                 spans.append((start, end, labels, item.get("text")))

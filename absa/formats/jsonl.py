@@ -152,8 +152,19 @@ def _is_known(record: object) -> bool:
     return isinstance(record.get("text"), str) or isinstance(record.get("token"), list) or _is_arts(record)
 
 
+def _is_keyed_table(record: Record) -> bool:
+    shapes = [tuple(value) if isinstance(value, dict) else () for value in record.values()]
+    is_even = len(set(shapes)) == 1 and shapes[0] and (len(shapes) > 1 or shapes[0][0].isdecimal())
+    return bool(is_even) or record.keys() == {"columns", "index", "data"}
+
+
 def _text_fields(records: list[Record], name: str, reading: Reading) -> list[str]:
     """The fields that hold the reviews. A record may lack any, so many records are looked at."""
+    if len(records) == 1 and _is_keyed_table(records[0]):
+        raise InputError(
+            f"{name}: it is one object, keyed by column or by row. Save a record on each line, "
+            'as pandas does with to_json(orient="records", lines=True).'
+        )
     rows = [*map(_leaves, records)]
     names = list(dict.fromkeys(field for row in rows for field in row))
     named = columns.header_test(reading)(names)

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from absa.formats import jsonl
 from absa.inference.prediction import Model
-from absa.records import Review, from_records
+from absa.records import LABELS, Review, from_records
 from absa.reporting import pages
 from absa.server.batching import Batcher, Full
 from kgembed.common import InputError, textfiles
@@ -48,6 +48,7 @@ def _schemas() -> dict[str, Any]:
     schemas["Review"]["properties"]["aspects"]["anyOf"].insert(
         0, {"type": "array", "items": {"type": "string"}}
     )
+    schemas["Aspect"]["properties"]["polarity"] = {"enum": [*LABELS, None]}
     return {"Record": schemas["Review"] | {"title": "Record"}, "Aspect": schemas["Aspect"]}
 
 

@@ -199,6 +199,8 @@ def pretend_gpu():
         "stream": lambda _: nullcontext(),
         "Stream": _Stream,
         "current_stream": lambda *_: _Stream(),
+        "get_rng_state": lambda *_: torch.get_rng_state(),
+        "set_rng_state": lambda *_: None,
         "graph_pool_handle": lambda: None,
         "CUDAGraph": _Graph,
         "graph": _capturing,

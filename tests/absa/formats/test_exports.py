@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
@@ -160,6 +161,14 @@ def test_a_wrapped_list_is_located():
             read(json.dumps({"reviews": items, "next": None}), "r.json")
 
 
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_a_data_frame_as_one_object_is_named(orient):
+    frame = pd.DataFrame({"text": ["The spout drips a lot.", "A very nice glaze."], "stars": [1, 5]})
+    with pytest.raises(InputError, match="keyed by column or by row"):
+        read(frame.to_json(orient=orient), "r.json")
+    assert texts_of(frame.to_json(orient="records", lines=True), "r.json") == list(frame["text"])
+
+
 NUMBERED = {
     "three.txt": lambda labels: "".join(f"the $T$ gets {label}\nlid\n{label}\n" for label in labels),
     "table.csv": lambda labels: "text,aspect,polarity\n" + "".join(f"a lid {n},lid,{n}\n" for n in labels),
@@ -189,6 +198,7 @@ def test_labelling_tools_and_their_offsets(shift, write):
     files = {
         "table.csv": "text,aspect,start,end,polarity\n" + "".join(f'"{TEXT}",{t},{at + shift},{at + shift + 5},{p}\n' for t, at, p in GOLD),
         "doccano.jsonl": lines_of([{"id": 7, "text": TEXT, "label": [[at + shift, at + shift + 5, p[:3].upper()] for _, at, p in GOLD]}]),
+        "spans.jsonl": lines_of([{"text": TEXT, "spans": [{"start": at + shift, "end": at + shift + 5, "label": p} for _, at, p in GOLD]}]),
         "studio.json": label_studio(shift),
     }  # fmt: skip
     for name, content in files.items():

@@ -21,7 +21,7 @@ def test_one_sided_corrections_are_learnt_and_other_complaints_remain(exported, 
     )
     assert polarities(absa.load(exported, device="cpu"), corrected + others) == [["negative"]] * 10
     with caplog.at_level("INFO", logger="absa"):
-        path = absa.fit(data, from_=exported, onnx=device == "cpu", device=device)
+        path = absa.fit(data, from_=exported, device=device)
     assert (
         polarities(absa.load(path, device="cpu"), corrected + others)
         == [["positive"]] * 2 + [["negative"]] * 8
@@ -29,7 +29,7 @@ def test_one_sided_corrections_are_learnt_and_other_complaints_remain(exported, 
     assert "the parent agreed with 0. This model agrees with 2." in caplog.text
     assert "On other sentences" in caplog.text
     new, old = (store.open_artifact(one).manifest for one in (path, exported))
-    assert device != "cpu" or new["metrics"]["onnx"]["kept"] == "int8"
+    assert new["metrics"]["onnx"]["kept"] == "int8"
     assert 0 < new["summary"]["parameters"] <= old["summary"]["parameters"]
 
 
