@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 import torch
 import transformers
+from safetensors.numpy import load_file
 
 import absa
 import kgembed
@@ -94,7 +95,11 @@ def training(write, encoder, **_):
     ]
     paths.append(absa.fit(data, from_=paths[2], rehearsal=0, **shared))
     asked = {"text": "The fan is awful.", "aspects": ["fan"]}
-    return [absa.load(path, device="cpu").predict(asked)[0]["aspects"][0]["confidence"] for path in paths]
+    name = "encoder.layer.0.intermediate.dense.weight"
+    start = load_file(encoder / "model.safetensors")[name]
+    moves = [load_file(path / "model.safetensors")[f"encoder.transformer.{name}"] - start for path in paths]
+    answers = [absa.load(path, device="cpu").predict(asked)[0]["aspects"][0]["confidence"] for path in paths]
+    return answers + [float(np.abs(move).mean()) for move in moves]
 
 
 def export(**_):
