@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -95,15 +94,18 @@ def _serialise(item: Aspect | Review, record: Record) -> Record:
     return record
 
 
-def _split(cls: type[Aspect | Review], given: Mapping[str, Any]) -> tuple[Record, Record]:
-    """Our optional fields, and the user's own. A value that does not fit our field's type is the user's."""
-    ours, extra = {}, dict(given)
-    for name in _OPTIONAL[cls].keys() & given.keys():
-        if (declared := _OPTIONAL[cls][name]).metadata.get("is_read", True):
-            with suppress(msgspec.ValidationError):
-                ours[name] = msgspec.convert(given[name], declared.type, strict=False)
-                del extra[name]
-    return ours, extra
+def _split(cls: type[Aspect | Review], extra: Record) -> Record:
+    """Take our optional fields out of `extra`. A value that does not fit a field's type is the user's own."""
+    ours = {}
+    for name, declared in _OPTIONAL[cls].items():
+        if name in extra and declared.metadata.get("is_read", True):
+            value, kind = extra[name], cast(type, declared.type)
+            try:
+                ours[name] = value if isinstance(value, kind) else msgspec.convert(value, kind, strict=False)
+            except msgspec.ValidationError:
+                continue
+            del extra[name]
+    return ours
 
 
 def sentence_key(text: str) -> str:
@@ -141,7 +143,7 @@ def _in_characters(text: str, aspects: list[Aspect]) -> list[Aspect]:
         start, end = (side and from_utf16(text, side) for side in (aspect.start, aspect.end))
         return replace(aspect, start=start, end=end)
 
-    if text.isascii() or all_fit(aspects) or len(aspects) * len(text) > _MOST_SEARCHED:
+    if all_fit(aspects) or len(aspects) * len(text) > _MOST_SEARCHED:
         return aspects
     return counted if all_fit(counted := [*map(moved, aspects)]) else aspects
 
@@ -167,10 +169,10 @@ def make_review(
     text: str, aspects: Iterable[Aspect] | None, given: Mapping[str, Any], place: str, **ours: Any
 ) -> Review:
     """A review with its offsets checked, or found where none were given, and its labels spelt our way."""
-    known, extra = _split(Review, given)
+    known = _split(Review, extra := dict(given))
     if aspects is None:
         return Review(text, None, extra, place, **known | ours)
-    checked, aspects = [], _in_characters(text, list(aspects))
+    checked, aspects = [], aspects if text.isascii() else _in_characters(text, list(aspects))
     mentions: Counter[str] = Counter()
     places: dict[str, list[tuple[int, int]]] = {}
     for aspect in aspects:
@@ -251,7 +253,7 @@ def _aspect_from_record(item: object, place: str) -> Aspect:
         raise InputError(f'{place}: each aspect needs a "term" string, such as {{"term": "food"}}.')
     start, end = parse_offset(item.get("start"), place), parse_offset(item.get("end"), place)
     polarity = item.get("polarity")
-    ours, extra = _split(Aspect, _without(item, "term", "start", "end", "polarity"))
+    ours = _split(Aspect, extra := _without(item, "term", "start", "end", "polarity"))
     return Aspect(item["term"], start, end, None if polarity is None else str(polarity), extra, **ours)
 
 
@@ -281,7 +283,10 @@ def ordinal_start(text: str, term: str, ordinal: object, place: str) -> int | No
 
 
 def _without(record: Mapping[str, Any], *names: str) -> Record:
-    return {name: value for name, value in record.items() if name not in names}
+    rest = dict(record)
+    for name in names:
+        rest.pop(name, None)
+    return rest
 
 
 def require_labels(reviews: Iterable[Review], allow_missing: bool = False) -> None:

@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 import kgembed
-from kgembed.common import console, settings, store
-from kgembed.training import distributed
+from kgembed.common import console, settings
 from kgembed.training.recipe import OPTIONS
 
 log = logging.getLogger(__name__)
@@ -112,6 +111,8 @@ def train(graph: str | None, **options: Any) -> None:
     that you leave out follow from the preset and the graph. Repeating a killed command
     resumes it.
     """
+    from kgembed.training import distributed
+
     if distributed.processes() > 1 and graph in (None, "-"):
         raise kgembed.InputError(
             "Under torchrun, the processes cannot share standard input. Give GRAPH as a path."
@@ -197,6 +198,8 @@ def import_vectors(path: str, graph: str | None, **options: Any) -> None:
 @console.json_option
 def list_artifacts(as_json: bool) -> None:
     """List the graphs, vectors and models in the store."""
+    from kgembed.common import store
+
     artifacts = store.list_artifacts()
     if as_json:
         console.print_json([{"path": str(artifact.path), **artifact.manifest} for artifact in artifacts])
@@ -217,4 +220,6 @@ def list_artifacts(as_json: bool) -> None:
 @click.option("--json", is_flag=True, expose_value=False, help="The manifest is JSON in any case.")
 def show(artifact: str) -> None:
     """Print an artifact's manifest."""
+    from kgembed.common import store
+
     console.print_json(store.open_artifact(console.artifact_path(artifact)).manifest)

@@ -40,7 +40,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def parse_vary(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[str]]:
     vary: dict[str, list[str]] = {}
     for text in texts:
-        name, _, values = text.partition("=")
+        name, values = text.partition("=")[::2]
         if not values.strip(", "):
             raise click.BadParameter(f"{text!r} needs an option and its values, as in fusion=concat,sum.")
         listed = [*vary.get(name := name.strip("- "), ()), *map(str.strip, values.split(","))]

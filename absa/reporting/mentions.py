@@ -145,7 +145,7 @@ def _add_aspects(review: Review, at: int, mentions: Mentions, asked: Asked) -> N
 
 def _is_personal(text: str, start: int, end: int) -> bool:
     """Whether a term is a part of an address or a number, which would show as a topic."""
-    if "@" not in text and text[start:end].isalpha():
+    if "@" not in text and text[start:end].replace(" ", "").isalpha():
         return False
     first = max(0, start - personal.LONGEST)
     return personal.is_marked(

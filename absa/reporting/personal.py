@@ -8,7 +8,7 @@ LONGEST = 100  # characters of a detail that may lie beyond the part of a text t
 _EMAIL_MARK, _PHONE_MARK = "\ufdd0", "\ufdd1"  # reserved for a program's own use, so no review has them
 _MARKS = {_EMAIL_MARK: "[e-mail]", _PHONE_MARK: "[phone]"}
 _DIGITS = re.compile(
-    r"(?<![\w$£€])(?:\+ ?\(?\d|\(\d|1[ .-]\d{3}|\d\d)(?:[\s./()\u2010-\u2015-]{0,3}\d){4,16}(?!\d)"
+    r"(?=[\d+(])(?<![\w$£€])(?:\+ ?\(?\d|\(\d|1[ .-]\d{3}|\d\d)(?:[\s./()\u2010-\u2015-]{0,3}\d){4,16}(?!\d)"
 )
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})(?!\d)")
 _SHORT = re.compile(r"\d{3}[ .-]\d{4}|\d{4}[ -]\d{4}|\d\d( \d\d){3}")
@@ -24,7 +24,7 @@ def _is_phone(number: str) -> bool:
 
 def marked(text: str) -> str:
     """The text, of the same length, with a mark in place of each character of a personal detail."""
-    text = EMAIL.sub(lambda found: _EMAIL_MARK * len(found[0]), text)
+    text = EMAIL.sub(lambda found: _EMAIL_MARK * len(found[0]), text) if "@" in text else text
     return _DIGITS.sub(lambda found: _PHONE_MARK * len(found[0]) if _is_phone(found[0]) else found[0], text)
 
 

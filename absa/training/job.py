@@ -59,7 +59,8 @@ class Job:
         inputs = [item for own in self.datasets.values() for dataset in own for item in dataset.inputs]
         inputs += [self.graph.as_input("kge")] if self.graph else []
         inputs += [self.parent.as_input("from")] if self.parent else []
-        inputs += plugins.code_inputs(self.settings.network.model, self.settings.network.fusion)
+        parts = self.settings.network.model, self.settings.network.fusion
+        inputs += [store.Input("code", *code) for code in plugins.code_hashes(*parts)]
         encoder = self.pretrained
         return inputs + ([store.Input("encoder", encoder.name, encoder.sha256)] if encoder else [])
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from kgembed.common import errors, store
+from kgembed.common import errors
 from kgembed.common.errors import InputError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
@@ -79,9 +79,11 @@ def one_use_of_standard_input(*arguments: str | None) -> None:
         )
 
 
-def artifact_path(argument: str) -> store.PathLike:
+def artifact_path(argument: str) -> str | os.PathLike[str]:
     """The argument itself or, for `-`, the path that an earlier command of the pipe prints."""
-    return store.PipedPath() if argument == "-" else argument
+    from kgembed.common.store import PipedPath  # --help should not wait for it
+
+    return PipedPath() if argument == "-" else argument
 
 
 def print_json(value: object) -> None:

@@ -1,12 +1,12 @@
 """A user's own classes. An artifact stores only their names, and opening it never imports any code."""
 
+import hashlib
 import inspect
-import secrets
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from kgembed.common import store
 from kgembed.common.errors import InputError
 
 Class = TypeVar("Class", bound=type)
@@ -38,17 +38,14 @@ def find(name: str) -> Any:
     return _registered[name]
 
 
-def code_inputs(*names: object) -> list[store.Input]:
-    """So that an edited class is trained again."""
-    return [store.Input("code", str(name), _hash_code(find(str(name)))) for name in names if is_custom(name)]
+def code_hashes(*names: str) -> list[tuple[str, str]]:
+    """The user's classes among these, each with a hash, so that an edited one is trained again."""
+    return [(name, _hash_code(find(name))) for name in names if is_custom(name)]
 
 
 @cache
 def _hash_code(cls: type) -> str:
     """The hash of its whole file. A class from a notebook has no file, so it is new at each definition."""
     path = Path(getattr(inspect.getmodule(cls), "__file__", ""))
-    return (
-        store.hash_file(path)
-        if path.is_file() and "<locals>" not in cls.__qualname__
-        else secrets.token_hex()
-    )
+    has_file = path.is_file() and "<locals>" not in cls.__qualname__
+    return hashlib.sha256(path.read_bytes() if has_file else os.urandom(16)).hexdigest()

@@ -4,7 +4,6 @@ from dataclasses import MISSING, dataclass
 from typing import Any
 
 from kgembed.common import InputError, plugins
-from kgembed.common.devices import choose_device
 from kgembed.common.settings import check, declared, setting
 
 # What each model's width must divide by: a complex coordinate takes two real numbers.
@@ -47,10 +46,10 @@ Options = dict[str, Any]
 
 
 def check_options(options: Options, processes: int = 1) -> Options:
-    """The options that were given, and the defaults that no graph changes."""
+    """The options that were given, with the device chosen, and the defaults that no graph changes."""
     given = check(OPTIONS, options)
     defaults = {name: one.default for name, one in OPTIONS.items() if one.default is not MISSING}
-    device = choose_device(given.pop("device", Recipe.device))
+    device = given.get("device", "cpu")
     defaults |= {"device": device, "preset": "quick" if device == "cpu" else "best", "processes": processes}
     options = defaults | ({"trainer": "pykeen"} if plugins.is_custom(given.get("model")) else {}) | given
     model, dim = options["model"], options.get("dim", 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kgembed.common import InputError, plugins, settings, store
+from kgembed.common.devices import choose_device
 from kgembed.common.textfiles import UTF8
 from kgembed.graph import UNSEEN, Graph, count_edges, describe
 from kgembed.graph.splits import with_held_out
@@ -33,10 +34,13 @@ def train(
         columns, encoding, input_format: How triples are read, as in `extract_triples`.
         out, force: The folder to create, by default in the store; whether to replace an artifact there.
     """
-    options = check_options(options, distributed.processes())
+    options = check_options(
+        options | {"device": choose_device(options.get("device") or "auto")}, distributed.processes()
+    )
     store.require_usable(out)
     source = open_source(graph, columns=columns, encoding=encoding, input_format=input_format)
-    inputs = [*source.inputs, source.as_input(), *plugins.code_inputs(options["model"])]
+    inputs = [*source.inputs, source.as_input()]
+    inputs += [store.Input("code", *code) for code in plugins.code_hashes(options["model"])]
     name, libraries = f"{source.name}-{options['model']}", ["torch", "pykeen", "numpy"]
     plan = store.Plan("kge", name, options, inputs, libraries, source.licences, store.STAGES)
     build = distributed.build_together if options["processes"] > 1 else store.build
