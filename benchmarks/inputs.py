@@ -10,7 +10,7 @@ import numpy as np
 from absa.formats import jsonl
 from absa.formats.readers import stream_file
 from absa.formats.reading import Reading
-from kgembed.common import textfiles
+from kgembed.common import tables
 
 
 def read_texts(path: str | Path) -> list[str]:
@@ -52,7 +52,7 @@ def reviews(path: Path, count: int, texts: list[str]) -> Path:
         return [text, f"p{at % 499}", f"{2020 + at % 5}-{1 + at % 12:02}-01"]
 
     rows = chain([["text", "product", "date"]], map(row, range(count)))
-    return _write(path, (textfiles.csv_rows([own]) for own in rows))
+    return _write(path, (tables.csv_rows([own]) for own in rows))
 
 
 def first_records(path: Path, count: int, source: Path) -> Path:

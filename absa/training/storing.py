@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 
 _TO_CHECK = 5000  # aspects on which an export is held against full precision; on fewer, luck decides
 _MULTILINGUAL = 100_000  # word pieces; an encoder with more reads languages that it was not fitted on
-_EXPORT_ATTEMPTS = 2
 _LIBRARIES = ("torch", "numpy", "transformers", "tokenizers", "spacy", "onnxruntime", "onnxscript")
 
 
@@ -88,9 +87,9 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
 
     # An export may take the whole process down. The trained model waits where a repeat finds it.
     kept = store.checkpoint_folder(folder)
-    trained, attempts = kept / "model", len([*kept.glob("attempt-*")])
+    trained = kept / "model"
     if store.is_artifact(trained):
-        log.info("Resuming after the training.")
+        log.warning("Resuming after the training. If the export dies again, copy the model from %s", trained)
         artifact = store.open_artifact(trained)
         network = model_files.open_network(artifact, settings, featuriser)
         outcome = store.Outcome(artifact.manifest["metrics"], artifact.manifest["summary"], artifact.config)
@@ -98,17 +97,13 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
         shutil.rmtree(kept, ignore_errors=True)
         scratch = store.scratch_folder(folder) / trained.name
         scratch.mkdir()
-        attempts, (network, outcome) = 0, fit_into(scratch)
+        network, outcome = fit_into(scratch)
         store.write_manifest(plan, outcome, scratch)
         kept.mkdir()
         scratch.rename(trained)
-    (kept / f"attempt-{attempts}").touch()
-    if attempts < _EXPORT_ATTEMPTS:
-        lacking = max(0, _TO_CHECK - len(labelled_aspects(valid)))
-        _, added = hold_out(train, min(1, lacking / len(labelled_aspects(train))), settings.training.seed)
-        outcome.metrics["onnx"] = _export(network, corpus.select(valid + added), job.parent, folder)
-    else:
-        log.warning("The export has ended %d runs, so this model will predict in torch.", attempts)
+    lacking = max(0, _TO_CHECK - len(labelled_aspects(valid)))
+    _, added = hold_out(train, min(1, lacking / len(labelled_aspects(train))), settings.training.seed)
+    outcome.metrics["onnx"] = _export(network, corpus.select(valid + added), job.parent, folder)
     (trained / store.MANIFEST).unlink()
     for file in trained.iterdir():
         file.rename(folder / file.name)

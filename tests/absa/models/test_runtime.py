@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -57,15 +58,20 @@ def test_an_export_that_ends_the_process_costs_no_training(labelled, tiny_bert, 
     def die(*_, **__):
         raise SystemExit
 
-    monkeypatch.setattr(exporting.torch.onnx, "export", die)
-    options = {"encoder": tiny_bert, "model": "plain", "epochs": 1, "onnx": True}
-    for _ in range(2):
-        with pytest.raises(SystemExit):
-            absa.fit(labelled[1], **options)
-        monkeypatch.setattr(trainer, "fit_network", None)
-    model = absa.load(absa.fit(labelled[1], **options))
-    assert "will predict in torch" in caplog.text
-    assert model.predict({"text": "a fan", "aspects": ["fan"]})[0]["aspects"][0]["polarity"]
+    options, record = (
+        {"encoder": tiny_bert, "model": "plain", "epochs": 1},
+        {"text": "a fan", "aspects": ["fan"]},
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(exporting.torch.onnx, "export", die)
+        for _ in range(3):
+            with pytest.raises(SystemExit):
+                absa.fit(labelled[1], **options)
+            monkeypatch.setattr(trainer, "fit_network", None)
+    waiting = absa.load(re.search("copy the model from (.*)", caplog.text)[1])
+    finished = absa.fit(labelled[1], **options)
+    assert absa.load(finished, full_precision=True).predict(record) == waiting.predict(record)
+    assert (finished / "encoder.onnx").exists()
 
 
 def test_a_quantised_row_is_near_the_true_product_whatever_its_neighbours():
