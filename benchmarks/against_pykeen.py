@@ -12,6 +12,7 @@ import time
 import click
 from measure import print_row, run
 
+from kgembed.common.devices import choose_device
 from kgembed.graph.splits import with_held_out
 from kgembed.sources import open_source
 from kgembed.training import pykeen_loop
@@ -25,6 +26,7 @@ from kgembed.training.recipe import check_options, make_recipe
 @click.option("--device", default="cpu", show_default=True)
 @click.option("--peer", default="{}", help='PyKEEN\'s settings as JSON, such as {"negatives": 8}.')
 def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None:
+    device = choose_device(device)
     content = with_held_out(open_source(graph).read())
     options = check_options(
         {"model": model, "trainer": "pykeen", "epochs": 10**6, "device": device} | json.loads(peer)

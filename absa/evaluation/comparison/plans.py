@@ -30,6 +30,8 @@ NO_GRAPH, SHUFFLED, LEXICON = "no graph", "shuffled", "lexicon"
 _FILE = "plan.json"
 _VARIABLE = re.compile(r"\$\{?([A-Z_][A-Z0-9_]*)\}?")
 
+_READING_TYPES: dict[str, Any] = {"graph": str, "encoding": str, "input_format": str, "columns": str | list}
+
 
 def root() -> Path:
     return store.root() / "comparisons"
@@ -172,10 +174,7 @@ def _vectors(entry: Entry, folder: Path, device: str) -> Path | None:
         name.replace("-", "_"): one for name, one in entry.kge.items()
     }
     for name, value in options.items():  # `train` checks its own settings, and trusts these
-        is_wrong = name in ("graph", "encoding", "input_format", "columns") and not isinstance(
-            value, str | list
-        )
-        if is_wrong or name in ("out", "force"):
+        if name in ("out", "force") or not isinstance(value, _READING_TYPES.get(name, object)):
             raise InputError(f"{entry.variant}: a grid's kge cannot have {name} = {value!r}. Leave it out.")
     graph = str(options.pop("graph", "wordnet"))
     return kgembed.train(

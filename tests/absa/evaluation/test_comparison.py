@@ -264,3 +264,15 @@ def test_the_graph_must_beat_both_controls(bare, shuffled, answer):
         for name, gain in (("no graph", bare), ("shuffled", shuffled))
     ]  # fmt: skip
     assert answer in summary._verdict(Row("d", "v", "shuffled", None, None, []), differences)
+
+
+@pytest.mark.parametrize("name", ["encoding", "input_format", "out"])
+def test_a_grid_refuses_a_list_where_its_vectors_need_a_word(name, labelled, tiny_bert, word_graph, write):
+    grid = write(
+        "grid.toml",
+        f"""settings = {{ encoder = "{tiny_bert}", kge = {{ graph = "{word_graph}", {name} = ["tsv"] }} }}
+data.laptops = {{ train = "{labelled[0]}", test = "{labelled[0]}" }}
+variants.plain = {{ epochs = 1 }}""",
+    )
+    with pytest.raises(InputError, match=f"kge cannot have {name}"):
+        absa.compare(grid)
