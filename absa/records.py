@@ -28,7 +28,7 @@ Record = dict[str, Any]
 
 def _output(default: Any = None, is_read: bool = True) -> Any:
     """A field that prediction fills. It has a column in every CSV of predictions."""
-    return field(default=default, metadata={"is_output": True, "is_read": is_read})
+    return field(default=default, metadata={"is_read": is_read})
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,9 @@ class Subwords:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
         if isinstance(tokenizer.model, models.WordPiece) and _SYMBOL[:5] not in str(tokenizer.pre_tokenizer):
             # One unknown character would make an unknown piece of its whole word, as in "terrible😡".
-            drop_overlaps = pre_tokenizers.Split(Regex(_SYMBOL), "isolated")
+            symbols = pre_tokenizers.Split(Regex(_SYMBOL), "isolated")
             tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-                [*filter(None, [tokenizer.pre_tokenizer]), drop_overlaps]
+                [*filter(None, [tokenizer.pre_tokenizer]), symbols]
             )
 
     def fits(self, text: str) -> bool:

@@ -41,6 +41,11 @@ def find_named(names: Sequence[Any], asked: str | None = None) -> list[int]:
     return [at for at, name in enumerate(map(tables.plain_name, names)) if name and wanted.fullmatch(name)]
 
 
+def cell_at(row: Sequence[Any], at: int) -> str:
+    """A row may be short of cells."""
+    return cell_text(row[at]) if at < len(row) else ""
+
+
 def header_test(reading: Reading) -> Callable[[Sequence[Any]], list[Any]]:
     """Gives a row's names of the columns that were asked for, else its usual names for reviews."""
     wanted: Sequence[str | None] = reading.text_columns or (None,)
@@ -62,7 +67,7 @@ def is_second_header(names: Sequence[str], row: Sequence[Any], below: tables.Row
     for at, name in enumerate(names):
         cell, values = (
             cells.get(at, ""),
-            [text for other in below if (text := "".join(map(cell_text, other[at : at + 1])))],
+            [text for other in below if (text := cell_at(other, at))],
         )
         is_typed = values and all(map(_NUMBER_OR_DATE.fullmatch, values))
         is_restated = tables.plain_name(cell) == tables.plain_name(name) != ""

@@ -178,6 +178,7 @@ def _text_fields(records: list[Record], name: str, reading: Reading) -> list[str
 
 def _refuse_wrapped_list(rows: list[Record], name: str, reading: Reading) -> None:
     """An API's answer has its reviews in a list inside one object, or one for each page."""
+    is_header = columns.header_test(reading)
     for field, items in rows[0].items() if rows else ():
         inner = (
             [_leaves(one) if isinstance(one, dict) else {field: one} for one in items]
@@ -185,8 +186,7 @@ def _refuse_wrapped_list(rows: list[Record], name: str, reading: Reading) -> Non
             else []
         )
         has_texts = any(
-            columns.header_test(reading)([*one]) or any(columns.is_prose([value]) for value in one.values())
-            for one in inner
+            is_header([*one]) or any(columns.is_prose([value]) for value in one.values()) for one in inner
         )
         if has_texts and (len(rows) == 1 or not any(columns.is_prose([value]) for value in rows[0].values())):
             path = "".join(

@@ -75,10 +75,7 @@ def read(sheet: Sheet, reading: Reading) -> Iterator[Review]:
 
 def _has_terms(sample: tables.Rows, known: dict[str, int]) -> bool:
     """A column named "term" or "target" may as well hold a semester or a goal."""
-    pairs = (
-        ["".join(map(columns.cell_text, row[known[name] :][:1])) for name in ("text", "aspect")]
-        for row in sample
-    )
+    pairs = ([columns.cell_at(row, known[name]) for name in ("text", "aspect")] for row in sample)
     found = [
         bool(occurrences(text, term)) or (len(term) > 2 and term in text)
         for text, term in pairs
@@ -127,8 +124,8 @@ def _raw_layout(sheet: Sheet, sample: tables.Rows, reading: Reading) -> Callable
 class _AspectRows:
     """A table with one aspect a row. `known` has the positions of our columns."""
 
-    def __init__(self, sheet: Sheet, known: dict[str, int]) -> None:
-        self.sheet, self.known, self.trusts_confidence = sheet, known, False
+    def __init__(self, sheet: Sheet, known: dict[str, int], trusts_confidence: bool = False) -> None:
+        self.sheet, self.known, self.trusts_confidence = sheet, known, trusts_confidence
         self.rows: Iterator[Row] = (
             (place, [*map(columns.cell_text, row), *[""] * (len(sheet.names) - len(row))])
             for place, row in sheet.rows
@@ -199,11 +196,11 @@ def _predicted_columns(names: list[str]) -> dict[str, int]:
 
 def _read_predicted(sheet: Sheet, known: dict[str, int], reading: Reading) -> Iterator[Review]:
     """Our own CSV. Its cells were made inert, and a row without an aspect says that none was found."""
-    table = _AspectRows(Sheet(sheet.name, [*map(tables.from_inert, sheet.names)], sheet.rows), known)
+    names = [*map(tables.from_inert, sheet.names)]
+    table = _AspectRows(Sheet(sheet.name, names, sheet.rows), known, reading.trusts_confidence)
     table.rows = ((place, [*map(tables.from_inert, row)]) for place, row in table.rows)
     # An aspect's own fields follow its confidence.
     free = [at for at, name in enumerate(sheet.names) if at > known["confidence"] and name.lower() != "id"]
-    table.trusts_confidence = reading.trusts_confidence
     for review in table.reviews(chain.from_iterable(map(_copies, table.groups(free))), reading):
         extra = {
             name: value for name, value in review.extra.items() if value or name not in OUTPUT_FIELDS[Review]

@@ -80,21 +80,12 @@ def continued(
     is_comparing, block, content = True, [], b""
     for answer in model.stream(asked):
         record = writer(answer)
-        if is_comparing:
-            start, breaks = output.tell(), record.count(b"\n")
-            old = b"".join(output.readline(2 * len(record)) for _ in range(breaks))
-            is_comparing = old.count(b"\n") == breaks
-            rest = (
-                part.strip(b"\0") for part in iter(lambda: output.read(1 << 20), b"")
-            )  # a crash leaves zeros
-            if is_comparing and _are_alike(old, record):
-                record = old
-            elif is_comparing or any(rest) or not _is_start(old.rstrip(b"\0"), record):
-                raise foreign
-            else:
-                output.truncate(output.seek(start))
-                progress.beside.touch(0o600)
-                progress.beside.write_bytes(b"")
+        if is_comparing and (kept := _keep_or_cut(output, record, foreign)) is not None:
+            record = kept
+        elif is_comparing:
+            is_comparing = False
+            progress.beside.touch(0o600)
+            progress.beside.write_bytes(b"")
         block, content = [*block, next(given)], content + record
         if len(block) == _BLOCK:
             lines.append(progress.line(block, content))
@@ -107,6 +98,22 @@ def continued(
                 lines = []
     if is_comparing and output.read(1):
         raise foreign
+
+
+def _keep_or_cut(output: IO[bytes], record: bytes, foreign: InputError) -> bytes | None:
+    """The output's own copy of its next record. None where it ends before that: a torn start is cut off."""
+    start, breaks = output.tell(), record.count(b"\n")
+    old = b"".join(output.readline(2 * len(record)) for _ in range(breaks))
+    if old.count(b"\n") == breaks:
+        if not _are_alike(old, record):
+            raise foreign
+        return old
+    # A crash leaves zeros.
+    has_more = any(part.strip(b"\0") for part in iter(lambda: output.read(1 << 20), b""))
+    if has_more or not _is_start(old.rstrip(b"\0"), record):
+        raise foreign
+    output.truncate(output.seek(start))
+    return None
 
 
 def _are_alike(old: bytes, new: bytes) -> bool:

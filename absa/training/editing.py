@@ -40,7 +40,8 @@ def edit(network: Network, parent: Network, examples: Examples, context: Sequenc
     passages, rng = examples.features.passages, random.Random(seed)
     collate = Collator(examples.features, str(next(network.parameters()).device))
     layers = _editable_layers(network.eval().requires_grad_(False))
-    inverses = _inverse_covariances(network, layers, collate, [*passages, *context])
+    every_passage = [*passages, *context]
+    inverses = _inverse_covariances(network, layers, collate, every_passage)
     weights = [layer.weight.requires_grad_() for layer in layers]
 
     def parts(own: Sequence[Passage]) -> list[Part]:
@@ -60,9 +61,7 @@ def edit(network: Network, parent: Network, examples: Examples, context: Sequenc
                 (loss := (shortfalls + _BEYOND).clamp(min=0).sum()).backward()
                 error += loss.item()
             if not is_learnt:
-                for part in parts(
-                    [_near_miss(one, rng.choice([*passages, *context]), rng) for one in chosen]
-                ):
+                for part in parts([_near_miss(one, rng.choice(every_passage), rng) for one in chosen]):
                     _change(network, parent, part).backward()
                 _step(weights, inverses, error)
             network.zero_grad()

@@ -90,7 +90,8 @@ def _require_consistent(settings: Settings, given: Values, graph: Values | None)
 
 def adapted_settings(given: Values, parent: Settings) -> Settings:
     """A model that starts from another keeps its shape, and is trained gently."""
-    shape = {name: value for name, value in parent.flat().items() if name not in asdict(parent.training)}
+    training = asdict(parent.training)
+    shape = {name: value for name, value in parent.flat().items() if name not in training}
     fixed = given.keys() - _ADAPTABLE | (
         set() if parent.features.needs.is_per_word else given.keys() & {"joining"}
     )

@@ -46,7 +46,7 @@ Options = dict[str, Any]
 
 
 def check_options(options: Options, processes: int = 1) -> Options:
-    """The options that were given, with the device chosen, and the defaults that no graph changes."""
+    """The options that were given, and the defaults that no graph changes."""
     given = check(OPTIONS, options)
     defaults = {name: one.default for name, one in OPTIONS.items() if one.default is not MISSING}
     device = given.get("device", "cpu")

@@ -215,3 +215,22 @@ def batch_of(featurise):
         return Collator(features, device, has_few_shapes)(features.passages)
 
     return collate
+
+
+@pytest.fixture
+def interrupt_after(monkeypatch):
+    """Presses Ctrl-C once more reviews than this were asked for. Returns the list of those reviews."""
+
+    def patch(count):
+        answer, asked = absa.Model._answer, []
+
+        def answer_some(self, reviews):
+            asked.extend(reviews)
+            if len(asked) > count:
+                raise KeyboardInterrupt
+            return answer(self, reviews)
+
+        monkeypatch.setattr(absa.Model, "_answer", answer_some)
+        return asked
+
+    return patch

@@ -9,11 +9,10 @@ from typing import Any
 
 import msgspec
 
+from absa.config.presets import Values
 from absa.config.settings import OPTIONS, NetworkConfig
 from absa.training.options import check_options
 from kgembed.common import InputError, errors, plugins, store, textfiles
-
-Values = dict[str, Any]
 
 _SEEDS, _MOST_SEEDS = 5, 1000
 _OPTIONS = [name for name in OPTIONS if name not in ("seed", "device")]

@@ -26,16 +26,9 @@ def test_a_prediction_that_fails_halfway_makes_no_page(exported, write, shell, t
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
-def test_predictions_of_a_run_that_was_stopped_are_refused(name, exported, write, tmp_path, monkeypatch):
-    answer, out, calls = absa.Model._answer, tmp_path / name, []
-
-    def stop_halfway(self, reviews):
-        calls.extend(reviews)
-        if len(calls) > 200:
-            raise KeyboardInterrupt
-        return answer(self, reviews)
-
-    monkeypatch.setattr(absa.Model, "_answer", stop_halfway)
+def test_predictions_of_a_run_that_was_stopped_are_refused(name, exported, write, tmp_path, interrupt_after):
+    out = tmp_path / name
+    interrupt_after(200)
     with pytest.raises(KeyboardInterrupt):
         absa.predict(exported, write("in.txt", REVIEWS * 9), out=out)
     with pytest.raises(InputError, match="cut off"):

@@ -220,18 +220,10 @@ def test_other_work_is_never_continued_or_replaced(exported, trained, write, tmp
 
 
 def test_a_stopped_run_goes_on_from_its_sidecar_on_another_machine(
-    exported, write, tmp_path, monkeypatch, caplog
+    exported, write, tmp_path, monkeypatch, caplog, interrupt_after
 ):
     data = write("data.txt", "Der Deckel ist leider nach einer Woche kaputt.\n" + "The fan is awful.\n" * 399)
-    out, answered, answer = tmp_path / "out.jsonl", [], absa.Model._answer
-
-    def answer_some(self, reviews):
-        answered.extend(reviews)
-        if len(answered) > 300:
-            raise KeyboardInterrupt
-        return answer(self, reviews)
-
-    monkeypatch.setattr(absa.Model, "_answer", answer_some)
+    out, answered = tmp_path / "out.jsonl", interrupt_after(300)
     with pytest.raises(KeyboardInterrupt):
         absa.predict(exported, data, out=out)
     answered.clear()
