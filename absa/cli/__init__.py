@@ -220,6 +220,9 @@ def explain(model: str, text: str | None, file: str | None, html: Path | None, *
 @click.option(
     "--controls/--no-controls", default=None, help="Add no graph, and a shuffled one.  [default: with --kge]"
 )
+@click.option(
+    "--oracle", is_flag=True, help="Also report the best test scores of any epoch. It chooses nothing."
+)
 @click.option("--shard", help="Run one part of the cells, such as 1/4.")
 @click.option("--prepare", is_flag=True, help="Write the features, for a machine without data or spaCy.")
 @click.option("--report-only", is_flag=True, help="Run nothing, and report the finished cells.")

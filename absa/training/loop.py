@@ -27,6 +27,8 @@ _WARM_UP = 0.1
 _FEWEST_TO_CHOOSE = 100  # validation aspects
 _HALVED_AFTER = (10, 20)  # epochs
 
+Observer = Callable[[Network], object]
+
 
 def rate_share(settings: Settings, epochs_done: float) -> float:
     if settings.training.schedule == "linear":
@@ -39,10 +41,6 @@ def rate_share(settings: Settings, epochs_done: float) -> float:
     )
 
 
-def _selection_score(scores: dict[str, float]) -> float:
-    return scores["macro_f1"] + scores.get("extraction_f1", 0)
-
-
 def _parts(passages: list[Passage], settings: Settings) -> list[list[Passage]]:
     """A CPU pays for padding in full, so it takes a mixed batch in parts. The gradient is the same."""
     if settings.training.device != "cpu" or settings.training.group_by_length:
@@ -52,7 +50,12 @@ def _parts(passages: list[Passage], settings: Settings) -> list[list[Passage]]:
 
 
 def train(
-    network: Network, examples: Examples, valid: Examples, settings: Settings, parent: Network | None = None
+    network: Network,
+    examples: Examples,
+    valid: Examples,
+    settings: Settings,
+    parent: Network | None = None,
+    after_epoch: Observer | None = None,
 ) -> dict[str, Any]:
     """Train, and leave the network calibrated, at its best epoch; with no validation, at the last.
 
@@ -60,11 +63,16 @@ def train(
     """
     network.to(settings.training.device)
     with torch.cuda.device(settings.training.device if settings.training.device != "cpu" else -1):
-        return _train(network, examples, valid, settings, parent)
+        return _train(network, examples, valid, settings, parent, after_epoch)
 
 
 def _train(
-    network: Network, examples: Examples, valid: Examples, settings: Settings, parent: Network | None
+    network: Network,
+    examples: Examples,
+    valid: Examples,
+    settings: Settings,
+    parent: Network | None,
+    after_epoch: Observer | None,
 ) -> dict[str, Any]:
     # A transformer's own code may read values on the host, which a capture forbids.
     is_captured = (
@@ -106,15 +114,14 @@ def _train(
             evaluation = Evaluation(network, valid)
             scores = evaluation.scores()
             line += f", validation accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
+            line += f", Brier score {evaluation.brier:.3f}"
             line += f", extraction F1 {scores['extraction_f1']:.3f}" if "extraction_f1" in scores else ""
-            if (
-                best is None
-                or not can_choose
-                or _selection_score(scores) >= _selection_score(metrics["valid"])
-            ):
-                metrics, best = {"epoch": epoch, "valid": scores}, evaluation
+            if best is None or not can_choose or evaluation.merit >= best.merit:
+                metrics, best = {"epoch": epoch, "valid": scores | {"brier": evaluation.brier}}, evaluation
                 best_weights = [parameter.detach().clone() for parameter in step.trained]
         log.info("%s (%.0f s)", line, time.monotonic() - started)
+        if after_epoch:
+            after_epoch(network)
 
     if best_weights and best:
         network.calibration = best.calibration()

@@ -18,7 +18,7 @@ from absa.models.tagging import NO_LABEL
 from absa.records import LABELS
 from absa.training import adapting
 from absa.training.corpus import Corpus, Text, describe, labelled_aspects
-from absa.training.loop import train
+from absa.training.loop import Observer, train
 from absa.training.metrics import describe_collapse, majority_accuracy
 from kgembed.common import store
 
@@ -33,6 +33,7 @@ def fit_network(
     corpus: Corpus,
     trained: Sequence[Text],
     valid: Sequence[Text],
+    after_epoch: Observer | None = None,
 ) -> tuple[Network, store.Outcome]:
     """`start` is an encoder, a network to adapt, or None for GloVe."""
     name = settings.network.name
@@ -65,7 +66,7 @@ def fit_network(
         torch.manual_seed(settings.training.seed)
         knowledge = corpus.features.knowledge
         network = Network(settings, encoder, 0 if knowledge is None else knowledge.shape[1])
-        metrics = train(network, corpus.with_synthetic(examples), checks, settings)
+        metrics = train(network, corpus.with_synthetic(examples), checks, settings, after_epoch=after_epoch)
     summary["parameters"] = sum(part.numel() for part in network.parameters() if part.requires_grad)
 
     sample = replace(examples.features, passages=passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -54,16 +55,35 @@ class Evaluation:
             scores["extraction_f1"] = self._extraction_f1(self._calibration.threshold)
         return scores
 
-    def calibration(self) -> Calibration:
+    @cached_property
+    def _calibrated(self) -> tuple[float, float]:
+        """The temperature that fits best, and the Brier score at it."""
         labels, logits = map(np.array, zip(*self._answers, strict=True))
+        is_gold = labels[:, None] == np.arange(logits.shape[1])
+
+        def probabilities(temperature: float) -> Matrix:
+            return softmax(logits.astype(float) / temperature)
 
         def loss(temperature: float) -> float:
-            probabilities = softmax(logits.astype(float) / temperature)[range(len(labels)), labels]
             # The second term holds it near 1 where a few answers, all right, would send it to 0.
-            return -np.log(probabilities + 1e-12).sum() + 2 * np.log(temperature) ** 2
+            return -np.log(probabilities(temperature)[is_gold] + 1e-12).sum() + 2 * np.log(temperature) ** 2
 
+        best = float(min(_TEMPERATURES, key=loss))
+        return best, float(((probabilities(best) - is_gold) ** 2).sum(1).mean())
+
+    @property
+    def brier(self) -> float:
+        """The mean squared error of the calibrated probabilities, from 0 to 2."""
+        return self._calibrated[1]
+
+    @property
+    def merit(self) -> float:
+        """What chooses an epoch. Each aspect counts alike, where macro-F1 lets a rare label's few decide."""
+        return self._extraction_f1(self._calibration.threshold) - self.brier
+
+    def calibration(self) -> Calibration:
         threshold = self._calibration.threshold
         if self._gold_spans >= _FEWEST_SPANS:  # smoothed, for the curve is flat and noisy at its top
             scores = np.convolve([*map(self._extraction_f1, _THRESHOLDS)], np.ones(5), "valid")
             threshold = _THRESHOLDS[2 + scores.argmax()]
-        return Calibration(round(float(min(_TEMPERATURES, key=loss)), 3), round(float(threshold), 2))
+        return Calibration(round(self._calibrated[0], 3), round(float(threshold), 2))

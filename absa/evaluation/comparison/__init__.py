@@ -26,6 +26,7 @@ def compare(
     seed: int = TrainingConfig.seed,
     only: Sequence[str] = (),
     controls: bool | None = None,
+    oracle: bool = False,
     shard: str = "1/1",
     prepare: bool = False,
     report_only: bool = False,
@@ -44,6 +45,7 @@ def compare(
         seeds, seed: A list of seeds, or their count, by default 5; the first of such a count.
         only: The data sets or variants of the grid to keep.
         controls: Add the model without its graph, and with a shuffled one. By default, with `kge`.
+        oracle: Also report the best test scores of any epoch: a diagnostic, which chooses nothing.
         shard: The part of the cells to run, such as 1/4.
         prepare, report_only: Only write the features; only report the finished cells.
         encoding, input_format, device, options: As in `fit`. They hold for every cell.
@@ -52,6 +54,7 @@ def compare(
     paths = [grid] if isinstance(grid, str | os.PathLike) else list(grid)
     part, parts = _parse_shard(shard)
     device = devices.choose_device(device)
+    options |= {"oracle": True} if oracle else {}
     if len(paths) == 1 and Path(paths[0]).is_dir():
         if (
             kge

@@ -10,9 +10,11 @@ import msgspec
 from absa.config.settings import GLOVE
 from absa.evaluation.comparison import plans
 from absa.models import hub
+from absa.models.runtime import Runtime
 from absa.records import LABELS
 from absa.training.corpus import Corpus, labelled_aspects, split
 from absa.training.job import Job, read_roles
+from absa.training.validation import Evaluation
 from kgembed.common import InputError, outputs, store
 
 FEATURES = "features"
@@ -39,6 +41,7 @@ class Result:
     feature_seconds: float
     test_seconds: float
     predictions: list[Prediction]
+    test_by_epoch: list[dict[str, float]]  # only for the oracle
 
     @classmethod
     def load(cls, path: Path) -> "Result":
@@ -89,13 +92,19 @@ def _run(cell: plans.Cell, folder: Path, device: str) -> Result:
             f"The encoder {cell.encoder} is not the one that this grid was planned with. Copy that one."
         )
     corpus = Corpus.load(_features_path(cell, folder))
+    tests = [example for example in labelled_aspects(corpus.items) if example.role == "test"]
+    tested, by_epoch = corpus.select(tests), []
+
+    def score(network: Runtime) -> None:
+        by_epoch.append(Evaluation(network, tested).scores())
+
+    trained, valid = split(corpus.items, settings.training.seed, settings.training.fraction)
     network, outcome = fit_network(
-        settings, pretrained, corpus, *split(corpus.items, settings.training.seed, settings.training.fraction)
+        settings, pretrained, corpus, trained, valid, score if cell.has_oracle else None
     )
 
-    tests = [example for example in labelled_aspects(corpus.items) if example.role == "test"]
-    features, started = corpus.select(tests).features, time.monotonic()
-    answers = {answer.source: answer for answer in network.classify(features)}
+    started = time.monotonic()
+    answers = {answer.source: answer for answer in network.classify(tested.features)}
     seconds = time.monotonic() - started
     predictions = [
         Prediction(
@@ -111,4 +120,4 @@ def _run(cell: plans.Cell, folder: Path, device: str) -> Result:
         for answer in [answers[e.review, e.aspect]]
     ]
     facts = outcome.config, cell.inputs, version("torch"), outcome.metrics, outcome.summary
-    return Result(*facts, round(corpus.seconds, 2), round(seconds, 3), predictions)
+    return Result(*facts, round(corpus.seconds, 2), round(seconds, 3), predictions, by_epoch)

@@ -28,6 +28,7 @@ class Entry:
     kge: str | Values | None  # a path, or options for `kgembed train`
     options: Values
     published: tuple[float, float | None] | None = None  # accuracy and macro-F1, in percent
+    oracle: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class _Special:
     kge: str | Values | None = None
     published: dict[str, list[float]] = field(default_factory=dict)
     on: dict[str, Values] = field(default_factory=dict)
+    oracle: bool = False
 
 
 _SPECIAL = [key.name for key in fields(_Special)]
@@ -166,4 +168,4 @@ def _entry(data: str, variant: str, values: Values) -> Entry:
     scores = special.published.get(data)
     published = (scores[0], scores[1] if len(scores) > 1 else None) if scores else None
     variant = variant or options.get("variant") or options.get("model", NetworkConfig.model)
-    return Entry(data, variant, files, special.kge, options, published)
+    return Entry(data, variant, files, special.kge, options, published, special.oracle)

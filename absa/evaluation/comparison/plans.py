@@ -47,6 +47,7 @@ class Cell:
     settings: Settings
     encoder: str  # as it was asked for
     inputs: list[store.Input]
+    has_oracle: bool  # the test data is scored after every epoch too
 
 
 @dataclass(frozen=True)
@@ -136,8 +137,12 @@ def make_plan(
             for seed in seeds:
                 seeded = replace(own, settings=own.settings.updated(seed=seed))
                 settings, features_key = seeded.settings, seeded.features_key
-                key = store.hash_json([settings.flat(), features_key, STAGES["training"]])[:16]
-                cells.append(Cell(key, f"{name}, seed {seed}", features_key, settings, encoder, own.inputs))
+                key = store.hash_json([settings.flat(), features_key, STAGES["training"], entry.oracle])[:16]
+                cells.append(
+                    Cell(
+                        key, f"{name}, seed {seed}", features_key, settings, encoder, own.inputs, entry.oracle
+                    )
+                )
                 jobs[key] = seeded
             published = None if control else entry.published
             rows.append(Row(entry.data, entry.variant, control, _name_knowledge(own), published, cells))

@@ -49,6 +49,10 @@ def _tests(row: Row) -> list[str]:
     return [item.sha256 for cell in row.cells[:1] for item in cell.inputs if item.role == "test"]
 
 
+def _over_seeds(name: str, values: list[float]) -> Json:
+    return {name: statistics.mean(values), f"{name}_sd": statistics.stdev(values) if values[1:] else None}
+
+
 def _describe(row: Row, by_seed: BySeed, results: Mapping[str, Result]) -> Json:
     own = [results[cell.key] for cell in row.cells if cell.key in results]
     described: Json = {
@@ -59,17 +63,19 @@ def _describe(row: Row, by_seed: BySeed, results: Mapping[str, Result]) -> Json:
         "epochs": row.cells[0].settings.training.epochs if row.cells else None,
     }
     for metric in next(iter(by_seed.values()), ()):
-        values = [float(scores[metric][0]) for scores in by_seed.values()]
-        spread = statistics.stdev(values) if len(values) > 1 else None
-        described |= {metric: statistics.mean(values), f"{metric}_sd": spread}
+        described |= _over_seeds(metric, [float(scores[metric][0]) for scores in by_seed.values()])
     for metric, score in zip(METRICS, row.published or (), strict=False):
         described[f"published_{metric}"] = score and round(score / 100, 6)
     if not own:
         return described
-    valid = [result.metrics["valid"]["macro_f1"] for result in own if "valid" in result.metrics]
+    for metric in ("accuracy", "macro_f1") if own[0].test_by_epoch else ():
+        bests = [max(scores[metric] for scores in result.test_by_epoch) for result in own]
+        described |= _over_seeds(f"oracle_{metric}", bests)
+    for metric in ("accuracy", "macro_f1", "brier"):
+        valid = [result.metrics["valid"][metric] for result in own if "valid" in result.metrics]
+        described[f"valid_{metric}"] = statistics.mean(valid) if valid else None
     return described | {
         "epochs": own[0].config["epochs"],
-        "valid_macro_f1": statistics.mean(valid) if valid else None,
         "majority_accuracy": majority_accuracy(prediction.gold for prediction in own[0].predictions),
         "collapsed": sum(result.summary["collapsed"] for result in own),
         "parameters": own[0].summary["parameters"],

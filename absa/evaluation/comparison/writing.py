@@ -33,9 +33,10 @@ def score_table(summary: Json) -> Cells:
         yield from (row["data"], row["variant"], row["knowledge"] or "")
         yield from (",".join(map(str, row["seeds"])), str(row["epochs"] or ""))
         yield from (score(row, metric) for metric in metrics)
-        yield " / ".join(
-            f"{100 * row[key]:.2f}" for metric in metrics if row.get(key := f"published_{metric}")
-        )
+        for source in ("oracle", "published"):
+            yield " / ".join(
+                f"{100 * row[key]:.2f}" for metric in metrics if row.get(key := f"{source}_{metric}")
+            )
         yield f"{row['seconds_per_epoch']:.2f}" if row["seeds"] else ""
         collapsed = row.get("collapsed")
         yield (
@@ -45,7 +46,9 @@ def score_table(summary: Json) -> Cells:
         )
 
     header = ["Data", "Variant", "Knowledge", "Seeds", "Epochs", *map(METRICS.__getitem__, metrics)]
-    columns = zip([*header, "Paper", "s/epoch", "Note"], *map(cells, rows), strict=True)
+    columns = zip(
+        [*header, "Best on test (diagnostic)", "Paper", "s/epoch", "Note"], *map(cells, rows), strict=True
+    )
     return [list(row) for row in zip(*(column for column in columns if any(column[1:])), strict=True)]
 
 
