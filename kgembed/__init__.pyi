@@ -8,7 +8,7 @@ from .sources.extraction import (
 )
 from .training.train import train as train
 from .vectors.evaluation import evaluate as evaluate
-from .vectors.exchange import export as export, import_vectors as import_vectors
+from .vectors.exchange import export as export, import_vectors as import_vectors, read_vectors as read_vectors
 from .vectors.queries import neighbors as neighbors, predict as predict
 from .vectors.table import Vectors as Vectors, load as load
 from .words.opinions import Opinions as Opinions

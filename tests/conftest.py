@@ -12,6 +12,7 @@ from hypothesis import settings
 from pretend_gpu import pretend_gpu
 
 import kgembed
+from kgembed.common import devices
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,6 +37,17 @@ def offline():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(socket.socket, "connect", refuse)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def gpu_only_when_named():
+    """`auto` means the CPU on every machine, here and in child processes: many tests compare exact bits."""
+    if torch.cuda.is_available():
+        torch.cuda.init()  # this process keeps its GPU, for the `device` fixture
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(devices, "find_card", lambda index: None)
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
         yield
 
 

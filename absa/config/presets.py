@@ -14,7 +14,14 @@ _WHATEVER_THE_SIZE = {"for_few_labels": False, "balance": 0.0, "joining": 0.0}
 def preset_values(preset: str, encoder_config: Values | None) -> Values:
     """`encoder_config` is a transformer's, or None for GloVe."""
     if encoder_config is None:
-        values = {"bilstm": True, "dropout": 0.5, "epochs": 12, "learning_rate": 1e-3}
+        rate = 1e-3 if preset == "paper" else 3e-3
+        values = {
+            "bilstm": True,
+            "dropout": 0.5,
+            "epochs": 8,
+            "learning_rate": rate,
+            "head_learning_rate": rate,
+        }
     elif preset == "paper":
         values = {"learning_rate": 3e-5 if "roberta" in encoder_config["model_type"] else 5e-5}
     elif encoder_config.get("hidden_size", 768) > 512:

@@ -12,7 +12,7 @@ GLOVE = "glove"
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
 MODELS = ("kgan", "kagrmn", "plain")  # each is a package of absa.models
 VIEWS = ("context", "syntax", "knowledge")
-FUSIONS = ("hierarchical", "concat", "sum", "attention", "voting", "hierarchical-tanh")
+FUSIONS = ("mean", "hierarchical", "concat", "sum", "attention", "voting", "hierarchical-tanh")
 VARIANTS = ("k-kgan", "sk-kgan", "ar-kgan")
 ABLATIONS = tuple(f"m{number}" for number in range(13))
 _SHARE: dict[str, Any] = {"least": 0, "most": 1}
@@ -44,7 +44,7 @@ class Needs:
 class FeatureConfig:
     """All that the code in absa.features is told. So these fields are the key of the feature cache."""
 
-    encoder: str = setting("glove, a Hub name or a folder.", DEFAULT_ENCODER)
+    encoder: str = setting("glove, a GloVe or word2vec file, a Hub name or a folder.", DEFAULT_ENCODER)
     tagger: bool = setting("Learn to find aspects too.", False, shown="in fit, where model and data allow")
     by_sentence: bool = setting("Classify a given aspect within its sentence, not its whole review.", False)
     early_entry: bool = setting("Add the knowledge vectors to the encoder's input, through a gate.", False)
@@ -59,8 +59,13 @@ class FeatureConfig:
     )
     noise: float = setting("the share of knowledge vectors to redraw at random.", 0.0, model="kgan", **_SHARE)
     domain: str | None = setting("a word, such as laptop, to choose descriptions by.", None, model="kagrmn")
+    has_own_words: bool = False  # the encoder is a user's file of word vectors
     needs: Needs = Needs()
     feature_seed: int = 0  # the run's seed where features are random, so that other runs share theirs
+
+    @property
+    def has_transformer(self) -> bool:
+        return self.encoder != GLOVE and not self.has_own_words
 
     @property
     def knowledge(self) -> str | None:
@@ -99,7 +104,13 @@ class NetworkConfig:
     views: tuple[str, ...] = setting(
         "any of context,syntax,knowledge.", (), shown="all that can be had", model="kgan", parse=_parse_views
     )
-    fusion: str = setting("{}.", "hierarchical", model="kgan", choices=FUSIONS, takes_class=True)
+    # A manifest that names no attention is of a model with the published one.
+    attention: str = setting(
+        "{}.", "published", shown=_PRESET, model="kgan", choices=("learned", "published")
+    )
+    fusion: str = setting(
+        "{}.", "hierarchical", shown=_PRESET, model="kgan", choices=FUSIONS, takes_class=True
+    )
     variant: str | None = setting("{}.", None, model="kgan", choices=VARIANTS)
 
     ablation: str = setting("M0, the whole model, to M12.", "m0", model="kagrmn", choices=ABLATIONS)

@@ -8,14 +8,14 @@ import kgembed
 from absa.features.excerpts import Excerpt
 from absa.features.linking import aspect_name, is_word
 from absa.features.passages import Description, Matrix
-from absa.features.tokens import GLOVE_WIDTH, known_vector
+from absa.features.word_vectors import WordVectors
 from absa.text.words import find_words, spell
 
 
 def _mean_vector(text: str) -> Matrix:
-    words = filter(is_word, spell(text, find_words(text)))
-    vectors = [vector for vector in map(known_vector, words) if vector is not None]
-    return np.mean(vectors, axis=0) if vectors else np.zeros(GLOVE_WIDTH, np.float32)
+    words, glove = filter(is_word, spell(text, find_words(text))), WordVectors.built_in()
+    vectors = [vector for vector in map(glove.known, words) if vector is not None]
+    return np.mean(vectors, axis=0) if vectors else np.zeros(glove.width, np.float32)
 
 
 class Describer:

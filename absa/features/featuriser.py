@@ -10,7 +10,8 @@ from absa.features.descriptions import Describer
 from absa.features.excerpts import Excerpt, find_excerpts
 from absa.features.linking import aspect_name, subgraph
 from absa.features.passages import Features, Matrix, Passage, Table, Target
-from absa.features.tokens import Glove, Subwords, Tokeniser
+from absa.features.tokens import Subwords, Tokeniser, WholeWords
+from absa.features.word_vectors import WordVectors
 from absa.records import Aspect, Review
 from absa.text import pipelines
 
@@ -18,7 +19,7 @@ from absa.text import pipelines
 @dataclass(frozen=True)
 class Featuriser:
     config: FeatureConfig
-    pieces: Subwords | None  # None for GloVe
+    vocabulary: Subwords | WordVectors
     knowledge: kgembed.WordTable | None
 
     def __call__(
@@ -46,7 +47,7 @@ class Featuriser:
         is_searched: Callable[[Review], bool],
         by_sentence: bool,
     ) -> Features:
-        tokeniser = self.pieces or Glove()
+        tokeniser = self.vocabulary if isinstance(self.vocabulary, Subwords) else WholeWords(self.vocabulary)
         excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits, is_searched, by_sentence)
         parses: Sequence[pipelines.Parse | None] = [None] * len(excerpts)
         if excerpts and self.config.needs.parse:
@@ -54,15 +55,15 @@ class Featuriser:
         parsed = zip(excerpts, parses, strict=True)
 
         if self.config.needs.aspect_slots:
-            assert self.pieces
+            assert isinstance(tokeniser, Subwords)
             describe = Describer(self.knowledge, self.config.domain)
             return Features(
-                [p for pair in parsed for p in slots.passages(*pair, self.pieces, describe)], None, None
+                [p for pair in parsed for p in slots.passages(*pair, tokeniser, describe)], None, None
             )
 
         vectors = Table(self.knowledge_width, self._vector)
         passages = [self._passage(excerpt, parse, tokeniser, vectors) for excerpt, parse in parsed]
-        glove = tokeniser.table.matrix() if isinstance(tokeniser, Glove) else None
+        glove = tokeniser.table.matrix() if isinstance(tokeniser, WholeWords) else None
         return Features(passages, glove, vectors.matrix() if self.config.has_vectors else None)
 
     @property

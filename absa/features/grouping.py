@@ -8,7 +8,7 @@ import numpy as np
 
 from absa.features.passages import Passage
 
-_POOL = 8  # batches' worth of passages sorted together: little padding, and still a new mix each epoch
+_POOL = 24  # batches' worth of passages sorted together: little padding, and still a new mix each epoch
 _TOKENS_A_PASS = 192  # one more pass over the weights costs a CPU about as much as this many tokens
 
 

@@ -1,16 +1,14 @@
-"""What an encoder reads: a transformer's word pieces, or one GloVe vector a word."""
+"""What an encoder reads: a transformer's word pieces, or one frozen vector a word."""
 
-import zlib
 from typing import Any
 
 import numpy as np
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from absa.features.passages import Matrix, Table, Tokens
-from absa.text.pipelines import glove_vectors
+from absa.features.passages import Table, Tokens
+from absa.features.word_vectors import WordVectors
 from absa.text.words import Spans, overlapping, spell
 
-GLOVE_WIDTH = 300
 _SYMBOL = r"[^[:alpha:]\p{M}\p{Nd}]|[\ufe00-\ufe0f\u20e3\u2139\u24b6-\u24e9\x{1f100}-\x{1f1ff}]"
 
 
@@ -50,30 +48,11 @@ class Subwords:
         return Tokens(encoding.ids, [(first, last) for first, last in of_words.tolist()], segments)
 
 
-def known_vector(word: str) -> Matrix | None:
-    vectors = glove_vectors()
-    word = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    for spelling in (word.lower(), word):
-        if (row := vectors.find(key=spelling)) >= 0:
-            return vectors.data[row]
-    return None
-
-
-def glove_vector(word: str) -> Matrix:
-    if " " in word:  # a neighbour's name
-        return np.mean([glove_vector(part) for part in word.split()], axis=0)
-    if (vector := known_vector(word)) is not None:
-        return vector
-    # Drawn from the word itself, so that it is the same in every process and needs no storing.
-    rng = np.random.RandomState(zlib.crc32(word.lower().replace("\u2019", "'").encode()))
-    return rng.uniform(-0.25, 0.25, GLOVE_WIDTH).astype(np.float32)
-
-
-class Glove:
+class WholeWords:
     """Numbers the words that it is given."""
 
-    def __init__(self) -> None:
-        self.table = Table(GLOVE_WIDTH, glove_vector)
+    def __init__(self, vectors: WordVectors) -> None:
+        self.table = Table(vectors.width, vectors.__getitem__)
 
     def fits(self, text: str) -> bool:
         return True
@@ -84,4 +63,4 @@ class Glove:
         )
 
 
-Tokeniser = Subwords | Glove
+Tokeniser = Subwords | WholeWords

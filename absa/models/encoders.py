@@ -12,8 +12,7 @@ from torch import Tensor, nn
 
 from absa.features.batches import TokenBatch
 from absa.features.grouping import even_parts
-from absa.features.tokens import GLOVE_WIDTH
-from absa.models.layers import take, without_cudnn_attention
+from absa.models.layers import Dropout, attention_kernels, take
 from kgembed.common import InputError
 
 
@@ -33,7 +32,9 @@ def word_states(states: Tensor, tokens: TokenBatch) -> Tensor:
 class GloveEncoder(nn.Module):
     """The frozen vectors arrive with the batch, so there is nothing to compute or to store."""
 
-    width = input_width = GLOVE_WIDTH
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = self.input_width = width
 
     def embed(self, tokens: TokenBatch) -> Tensor:
         return tokens.inputs
@@ -47,6 +48,9 @@ class TransformerEncoder(nn.Module):
         super().__init__()
         self.transformer = transformer
         self.width: int = transformer.config.hidden_size
+        for name, part in list(transformer.named_modules()):
+            if type(part) is nn.Dropout:
+                transformer.set_submodule(name, Dropout(part.p).train(part.training))
 
     def embed(self, tokens: TokenBatch) -> Tensor:
         return self.transformer.get_input_embeddings()(tokens.inputs)
@@ -55,7 +59,7 @@ class TransformerEncoder(nn.Module):
         """`embedded` stands for what `embed` gives."""
         inputs = {"input_ids": tokens.inputs} if embedded is None else {"inputs_embeds": embedded}
         inputs |= {} if tokens.segments is None else {"token_type_ids": tokens.segments}
-        with without_cudnn_attention(tokens.inputs):
+        with attention_kernels(tokens.inputs):
             return self.transformer(attention_mask=tokens.is_token, **inputs)[0]
 
     @property

@@ -1,4 +1,4 @@
-"""Finding a transformer encoder: in a folder, in the Hugging Face cache, or else on the Hub."""
+"""Finding an encoder: in a file or a folder, in the Hugging Face cache, or else on the Hub."""
 
 import json
 import logging
@@ -17,23 +17,29 @@ _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 # No pickled weights and no code.
 _FILES = ("config.json", "model*.safetensors*", "*token*.json", "merges.txt", *_VOCABULARIES)
 _ESSENTIALS = ("config.json", "model*.safetensors*", "tokenizer.json", "tokenizer_config.json")
+_VECTOR_ENDINGS = (".txt", ".vec", ".bin", ".w2v", ".tsv", ".gz", ".zip")
 
 
 @dataclass(frozen=True)
 class Pretrained:
     name: str
-    folder: Path
-    config: dict[str, Any]
+    path: Path
+    config: dict[str, Any] | None  # a transformer's; a file of word vectors has none
     sha256: str
 
 
 def find_encoder(name: str) -> Pretrained:
     folder = Path(name).expanduser()
+    if folder.is_file():
+        return Pretrained(folder.name, folder, None, store.hash_file(folder))
     is_local = folder.is_dir()
     if not is_local:
-        if name.startswith((".", "~")) or folder.is_absolute() or Path(*folder.parts[:1]).exists():
+        is_path = (
+            name.startswith((".", "~")) or name.lower().endswith(_VECTOR_ENDINGS) or folder.is_absolute()
+        )
+        if is_path or Path(*folder.parts[:1]).exists():
             raise InputError(
-                f"--encoder {name}: there is no such folder. Give a folder, a Hub name, or glove."
+                f"--encoder {name}: there is no such folder or file. Give one, a Hub name, or glove."
             )
         folder = _from_hub(name)
     if not _is_complete(folder):

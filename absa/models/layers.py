@@ -27,10 +27,12 @@ def in_float32(states: Tensor) -> torch.autocast:
     return torch.autocast("cuda" if states.is_cuda else "cpu", enabled=False)
 
 
-def without_cudnn_attention(inputs: Tensor) -> AbstractContextManager[object]:
-    """cuDNN compiles its attention anew for each shape, and nearly every batch has another."""
-    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    return sdpa_kernel(backends) if inputs.is_cuda else nullcontext()
+def attention_kernels(inputs: Tensor) -> AbstractContextManager[object]:
+    """Keeps torch from the attention kernels that are slow for our batches."""
+    if inputs.is_cuda:  # cuDNN compiles its own anew for each shape, and nearly every batch has another
+        return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+    # In bfloat16, the fused kernel's backward pass takes as long as all of a small encoder's products.
+    return sdpa_kernel(SDPBackend.MATH) if torch.is_autocast_enabled("cpu") else nullcontext()
 
 
 def attend(queries: Tensor, keys: Tensor, is_key: Tensor) -> Tensor:
@@ -64,16 +66,28 @@ def initialise(module: nn.Module) -> None:
             nn.init.uniform_(parameter, -(len(parameter) ** -0.5), len(parameter) ** -0.5)
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, one random number serves four elements. Torch's takes a fifth of a small encoder's step."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        if not (self.training and 0 < self.p < 1 and states.is_cpu):
+            return super().forward(states)
+        count = states.numel()
+        draws = torch.empty(-(-count // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        is_kept = draws[:count].view(states.shape) >= int(self.p * 2**16) - 2**15
+        return states * is_kept.to(states.dtype).div_(1 - self.p)
+
+
 class BiLSTM(nn.Module):
     """Equal to a packed one. Packing would read the lengths on the host, and miss the CPU's fused kernel."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, hidden: int | None = None) -> None:
         super().__init__()
-        self.onward = nn.LSTM(width, width, batch_first=True)
-        self.back = nn.LSTM(width, width, batch_first=True)
+        self.onward = nn.LSTM(width, hidden or width, batch_first=True)
+        self.back = nn.LSTM(width, hidden or width, batch_first=True)
 
     def forward(self, states: Tensor, is_word: Tensor) -> Tensor:
-        # [A, W, D] -> [A, W, 2D]. The words are mirrored among themselves, so padding still comes last.
+        # [A, W, D] -> [A, W, 2 hidden]. The words are mirrored among themselves, so padding comes last.
         positions = torch.arange(states.size(1), device=states.device)
         mirrored = torch.where(is_word, is_word.sum(1, keepdim=True) - 1 - positions, positions)
         with in_float32(states):

@@ -12,6 +12,7 @@ import kgembed
 from absa.config.settings import DEFAULT_ENCODER, GLOVE, FeatureConfig, Settings
 from absa.features.featuriser import Featuriser
 from absa.features.tokens import Subwords
+from absa.features.word_vectors import OwnVectors, WordVectors
 from absa.models.runtime import Calibration, Runtime
 from absa.text import pipelines
 from absa.text.language import ENGLISH
@@ -33,9 +34,11 @@ def save(featuriser: Featuriser, network: "Network", folder: Path) -> None:
 
     save_model(network.cpu(), str(folder / _WEIGHTS))
     (folder / _CALIBRATION).write_text(json.dumps(asdict(network.calibration)), encoding="utf-8")
-    if isinstance(network.encoder, TransformerEncoder) and featuriser.pieces:
+    if isinstance(vocabulary := featuriser.vocabulary, OwnVectors):
+        vocabulary.save(folder)
+    if isinstance(network.encoder, TransformerEncoder) and isinstance(vocabulary, Subwords):
         (folder / _ENCODER).write_text(json.dumps(network.encoder.describe(), indent=2), encoding="utf-8")
-        (folder / _TOKENIZER).write_text(featuriser.pieces.tokenizer.to_str(), encoding="utf-8")
+        (folder / _TOKENIZER).write_text(vocabulary.tokenizer.to_str(), encoding="utf-8")
     if featuriser.knowledge:
         featuriser.knowledge.save(folder)
 
@@ -55,11 +58,13 @@ def open_featuriser(artifact: store.Artifact, config: FeatureConfig) -> Featuris
         installed, trained_with = pipelines.version(name), artifact.manifest["versions"][name]
         if installed != trained_with:
             log.warning("%s was trained with %s %s, not %s.", artifact.path, name, trained_with, installed)
-    pieces = None
-    if config.encoder != GLOVE:
+    vocabulary: Subwords | WordVectors
+    if config.has_transformer:
         tokenizer = Tokenizer.from_buffer(artifact.file(_TOKENIZER).read_bytes())
-        pieces = Subwords(tokenizer, _json(artifact, _ENCODER))
-    return Featuriser(config, pieces, kgembed.WordTable.load(artifact) if config.knowledge else None)
+        vocabulary = Subwords(tokenizer, _json(artifact, _ENCODER))
+    else:
+        vocabulary = OwnVectors.load(artifact) if config.has_own_words else WordVectors.built_in()
+    return Featuriser(config, vocabulary, kgembed.WordTable.load(artifact) if config.knowledge else None)
 
 
 def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featuriser) -> "Network":
@@ -70,8 +75,8 @@ def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featu
 
     encoder = (
         TransformerEncoder.from_description(_json(artifact, _ENCODER))
-        if featuriser.pieces
-        else GloveEncoder()
+        if isinstance(featuriser.vocabulary, Subwords)
+        else GloveEncoder(featuriser.vocabulary.width)
     )
     network = Network(settings, encoder, featuriser.knowledge_width)
     load_model(network, artifact.file(_WEIGHTS))

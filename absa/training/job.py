@@ -10,6 +10,8 @@ from absa.config.storage import STAGES
 from absa.datasets import Dataset, read_examples, rehearsal
 from absa.features.featuriser import Featuriser
 from absa.features.synthetic import make_synthetic
+from absa.features.tokens import Subwords
+from absa.features.word_vectors import OwnVectors, WordVectors
 from absa.models import hub, model_files
 from absa.records import Review
 from absa.text import pipelines
@@ -45,7 +47,8 @@ class Job:
         graph = None if kge is None else store.open_artifact(kge, "kge", "graph")  # a pipe may bring it late
         name, config = (pretrained.name, pretrained.config) if pretrained else (GLOVE, None)
         summary = graph.manifest["summary"] if graph else None
-        settings = make_settings(given | {"encoder": name, "device": device}, config, summary)
+        found = {"encoder": name, "has_own_words": bool(pretrained and not config), "device": device}
+        settings = make_settings(given | found, config, summary)
         if graph and settings.features.has_vectors and graph.manifest["kind"] != "kge":
             raise InputError(
                 f"{graph.path} is a graph artifact, not a kge. Give a path that `kgembed train` printed."
@@ -70,10 +73,10 @@ class Job:
             licence for own in self.datasets.values() for dataset in own for licence in dataset.licences
         ]
         licences += source.manifest["licences"] if (source := self.graph or self.parent) else []
-        encoder = self.pretrained
-        return licences + (
-            [f"Encoder {encoder.name}: under the licence of its model card"] if encoder else []
-        )
+        if encoder := self.pretrained:
+            source = "model card" if encoder.config else "source"
+            licences.append(f"Encoder {encoder.name}: under the licence of its {source}")
+        return licences
 
     @property
     def features_key(self) -> str:
@@ -88,13 +91,18 @@ class Job:
 
         # Only now: stored work and faulty data should not wait for torch.
         from absa.features.knowledge import build_knowledge
-        from absa.features.tokens import Subwords
         from absa.models.encoders import load_tokenizer
 
-        pieces = Subwords(*load_tokenizer(self.pretrained.folder)) if self.pretrained else None
+        vocabulary: Subwords | WordVectors
+        if not self.pretrained:
+            vocabulary = WordVectors.built_in()
+        elif self.settings.features.has_own_words:
+            vocabulary = OwnVectors.read(self.pretrained.path)
+        else:
+            vocabulary = Subwords(*load_tokenizer(self.pretrained.path))
         graph = self.graph if self.settings.features.knowledge else None
         knowledge = build_knowledge(self.settings.features, graph, reviews["data"]) if graph else None
-        return Featuriser(self.settings.features, pieces, knowledge)
+        return Featuriser(self.settings.features, vocabulary, knowledge)
 
     def corpus(self, reviews: Reviews, featuriser: Featuriser | None = None) -> Corpus:
         started = time.monotonic()

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from absa.config.settings import GLOVE, Settings
+from absa.config.settings import Settings
 from absa.features.batches import Collator
 from absa.features.grouping import even_parts, length, shuffled, weight
 from absa.features.joining import join_some
@@ -77,7 +77,7 @@ def _train(
     # A transformer's own code may read values on the host, which a capture forbids.
     is_captured = (
         settings.training.device != "cpu"
-        and settings.features.encoder == GLOVE
+        and not settings.features.has_transformer
         and not settings.features.tagger
         and not parent
     )

@@ -97,7 +97,7 @@ def adapted_settings(given: Values, parent: Settings) -> Settings:
     )
     for name in sorted(fixed):
         value = given[name]
-        value = Path(value).resolve().name if name == "encoder" and Path(value).is_dir() else value
+        value = Path(value).resolve().name if name == "encoder" and Path(value).exists() else value
         if str(value).lower() != str(shape.get(name)).lower():
             raise InputError(f"With --from, the model keeps its shape. Leave {flag(name)} out.")
     changed = {name: value for name, value in given.items() if name not in fixed}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from absa.datasets.splitting import hold_out
 from absa.features.featuriser import Featuriser
+from absa.features.tokens import Subwords
 from absa.models import model_files
 from absa.text import language, pipelines
 from absa.training import overlap
@@ -129,9 +130,10 @@ def _export(
 def _languages(job: Job, featuriser: Featuriser, reviews: Reviews) -> list[str]:
     """Those that the model can read; none for any."""
     inherited = model_files.languages(job.parent) if job.parent else []
-    if (job.parent and not inherited) or (
-        featuriser.pieces and featuriser.pieces.tokenizer.get_vocab_size() > _MULTILINGUAL
-    ):
+    pieces = (
+        featuriser.vocabulary.tokenizer.get_vocab_size() if isinstance(featuriser.vocabulary, Subwords) else 0
+    )
+    if (job.parent and not inherited) or pieces > _MULTILINGUAL:
         return []
     return list(
         dict.fromkeys(inherited + language.common_languages(review.text for review in reviews["data"]))

@@ -12,7 +12,7 @@ from absa.config.settings import Settings
 from absa.features.linking import coverage
 from absa.features.passages import Passage
 from absa.models import hub
-from absa.models.encoders import GloveEncoder, load_encoder
+from absa.models.encoders import Encoder, GloveEncoder, load_encoder
 from absa.models.network import Network
 from absa.models.tagging import NO_LABEL
 from absa.records import LABELS
@@ -35,7 +35,7 @@ def fit_network(
     valid: Sequence[Text],
     after_epoch: Observer | None = None,
 ) -> tuple[Network, store.Outcome]:
-    """`start` is an encoder, a network to adapt, or None for GloVe."""
+    """`start` is an encoder, a network to adapt, or None where the features hold word vectors."""
     name = settings.network.name
     log.info(
         "Training %s on %s, on %s: %s aspects.",
@@ -62,7 +62,12 @@ def fit_network(
     if isinstance(start, Network):
         network, metrics = adapting.adapt(start, corpus, examples, checks, settings)
     else:
-        encoder = load_encoder(start.folder, settings.network.layers) if start else GloveEncoder()
+        encoder: Encoder
+        if (words := corpus.features.glove) is not None:
+            encoder = GloveEncoder(words.shape[1])
+        else:
+            assert start
+            encoder = load_encoder(start.path, settings.network.layers)
         torch.manual_seed(settings.training.seed)
         knowledge = corpus.features.knowledge
         network = Network(settings, encoder, 0 if knowledge is None else knowledge.shape[1])

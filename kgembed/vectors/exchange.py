@@ -17,7 +17,7 @@ from kgembed.common.textfiles import UTF8, TextFile, read_any_size
 from kgembed.graph import ENTITIES, RELATIONS, SPLITS, VECTORS_FILE, Graph, table, words_from_ids
 from kgembed.sources import open_source
 from kgembed.vectors import vector_files
-from kgembed.vectors.table import IMPORTED, load
+from kgembed.vectors.table import IMPORTED, Matrix, load
 
 log = logging.getLogger(__name__)
 
@@ -85,18 +85,9 @@ def import_vectors(
     inputs += [source.as_input()] if source else []
 
     def work(folder: Path) -> store.Outcome:
-        name = files[0].name
-        ids, matrix = vector_files.read(files[0], files[1] if files[1:] else None, dim)
-        if matrix.shape != (len(ids), dim or matrix.shape[-1]) or not matrix.size:
-            raise InputError(
-                f"{name} has the shape {matrix.shape}, which does not fit its {len(ids)} ids and --dim."
-            )
+        ids, matrix = _checked(files, dim)
         if (twice := vector_files.repeated(ids)) is not None:
-            raise InputError(f"{name}: the id {twice!r} has two vectors. Keep one.")
-        if not (is_finite := np.isfinite(matrix).all(axis=1)).all():
-            raise InputError(
-                f"{name}: the vector of {ids[is_finite.argmin()]!r} is not finite. Mend or remove it."
-            )
+            raise InputError(f"{files[0].name}: the id {twice!r} has two vectors. Keep one.")
         no_triples = dict.fromkeys(SPLITS, np.empty((0, 3), dtype=np.int64))
         names = Graph(table(ENTITIES, id=ids), RELATIONS.empty_table(), words_from_ids(ids), no_triples)
         (_with_texts(names, source.read()) if source else names).save(folder)
@@ -114,6 +105,25 @@ def import_vectors(
         store.STAGES,
     )
     return store.build(plan, work, out, force)
+
+
+def read_vectors(path: store.PathLike) -> tuple[list[str], Matrix]:
+    """The ids and the rows of a file that `import_vectors` takes. Nothing is stored."""
+    return _checked([TextFile.read(file, reader=read_any_size) for file in _find_files(path, None)], None)
+
+
+def _checked(files: list[TextFile], dim: int | None) -> tuple[list[str], Matrix]:
+    name = files[0].name
+    ids, matrix = vector_files.read(files[0], files[1] if files[1:] else None, dim)
+    if matrix.shape != (len(ids), dim or matrix.shape[-1]) or not matrix.size:
+        raise InputError(
+            f"{name} has the shape {matrix.shape}, which does not fit its {len(ids)} ids and --dim."
+        )
+    if not (is_finite := np.isfinite(matrix).all(axis=1)).all():
+        raise InputError(
+            f"{name}: the vector of {ids[is_finite.argmin()]!r} is not finite. Mend or remove it."
+        )
+    return ids, matrix
 
 
 def _find_files(path: store.PathLike, format: str | None) -> list[store.PathLike]:

@@ -194,7 +194,7 @@ def assemble(request, word_kge):
         job = Job.plan(check_options({"encoder": name, "device": "cpu"} | options), {}, kge)
         featuriser = job.featuriser({"data": [from_record(record, "") for record in make_records(5, 0)]})
         torch.manual_seed(0)
-        loaded = load_encoder(job.pretrained.folder) if job.pretrained else GloveEncoder()
+        loaded = load_encoder(job.pretrained.path) if job.pretrained else GloveEncoder(300)
         return absa.Model(featuriser, Network(job.settings, loaded, featuriser.knowledge_width).eval())
 
     return assemble_model

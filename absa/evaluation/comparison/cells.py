@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from absa.config.settings import GLOVE
 from absa.evaluation.comparison import plans
 from absa.models import hub
 from absa.models.runtime import Runtime
@@ -86,7 +85,7 @@ def _run(cell: plans.Cell, folder: Path, device: str) -> Result:
     from absa.training.trainer import fit_network
 
     settings = cell.settings.updated(device=device)
-    pretrained = None if settings.features.encoder == GLOVE else hub.find_encoder(cell.encoder)
+    pretrained = hub.find_encoder(cell.encoder) if settings.features.has_transformer else None
     if pretrained and pretrained.sha256 not in [item.sha256 for item in cell.inputs]:
         raise InputError(
             f"The encoder {cell.encoder} is not the one that this grid was planned with. Copy that one."

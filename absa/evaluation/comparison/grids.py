@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from absa.config.presets import Values
-from absa.config.settings import OPTIONS, NetworkConfig
+from absa.config.settings import GLOVE, OPTIONS, NetworkConfig
 from absa.training.options import check_options
 from kgembed.common import InputError, errors, plugins, store, textfiles
 
@@ -101,10 +101,10 @@ def read(
 
     def here(values: Values) -> Values:
         """Paths on the command line start at the working folder, and not at the grid's."""
-        paths = {
-            key for key, value in values.items() if key in ("kge", "valid") and Path(str(value)).exists()
-        }
-        paths |= {"encoder"} if Path(str(values.get("encoder", "\n"))).is_dir() else set()
+        named = {key: str(values[key]) for key in ("kge", "valid", "encoder") if key in values}
+        paths = [
+            key for key, name in named.items() if Path(name).exists() and (key, name) != ("encoder", GLOVE)
+        ]
         return values | {key: str(Path(values[key]).absolute()) for key in paths}
 
     vary = {key.replace("-", "_"): values for key, values in vary.items()}

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 import kgembed
-from absa.config.settings import DEFAULT_ENCODER, Settings
+from absa.config.settings import DEFAULT_ENCODER, GLOVE, Settings
 from absa.config.storage import STAGES
 from absa.datasets import NAMES, Dataset, open_dataset
 from absa.evaluation.comparison.grids import Entry, Grid
@@ -128,7 +128,9 @@ def make_plan(
             rows.append(Row(entry.data, entry.variant, None, None, entry.published, []))
             continue
         encoder = entry.options.get("encoder", DEFAULT_ENCODER)
-        encoder = str(grid.folder / encoder) if (grid.folder / encoder).is_dir() else encoder
+        encoder = (
+            str(grid.folder / encoder) if encoder != GLOVE and (grid.folder / encoder).exists() else encoder
+        )
         # Only polarity is compared, so a tagger must be asked for.
         options = {"tagger": False} | entry.options | {"device": "cpu", "encoder": encoder}
         job = Job.plan(options, datasets(entry), _vectors(entry, grid.folder, device))

@@ -1,8 +1,10 @@
 """From the cells' predictions to means, spreads, differences, and a sentence on whether the graph helped."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
+
+import numpy as np
 
 from absa.evaluation.comparison.cells import Result
 from absa.evaluation.comparison.intervals import Scores, difference, resampled_scores
@@ -11,8 +13,10 @@ from absa.training.metrics import majority_accuracy
 from kgembed.common.store import Json
 
 METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "all_variants_right": "All variants right"}
+_OF_EVERY_SET = ("accuracy", "macro_f1")
 
 BySeed = dict[int, dict[str, Scores]]
+Scored = tuple[Row, BySeed]
 
 
 def label(variant: str, control: str | None) -> str:
@@ -25,8 +29,40 @@ def summarise(plan: Plan, results: Mapping[str, Result]) -> Json:
         (row, {cell.settings.training.seed: scores[cell.key] for cell in row.cells if cell.key in scores})
         for row in plan.rows
     ]
+    pooled = _pooled(scored)
+    differences = list(_pairs(scored + pooled))
+    return {
+        "title": plan.title,
+        "rows": [_describe(row, seeds, results) for row, seeds in scored],
+        "differences": differences,
+        "verdicts": [_verdict(row, differences) for row, _ in scored + pooled if row.control == SHUFFLED],
+    }
+
+
+def _pooled(scored: list[Scored]) -> list[Scored]:
+    """Each variant's mean over the data sets, seed by seed. Each set counts alike, whatever its size."""
+    count = len({row.data for row, _ in scored})
+    groups: dict[tuple[str, str | None], list[BySeed]] = {}
+    for row, by_seed in scored:
+        groups.setdefault((row.variant, row.control), []).append(by_seed)
+
+    def means(sets: list[BySeed]) -> BySeed:
+        return {
+            seed: {metric: np.mean([one[seed][metric] for one in sets], axis=0) for metric in _OF_EVERY_SET}
+            for seed in sets[0]
+            if all(seed in one for one in sets)
+        }
+
+    name = f"all {count} data sets"
+    return [
+        (Row(name, *key, None, None, []), means(sets))
+        for key, sets in groups.items()
+        if len(sets) == count > 1
+    ]
+
+
+def _pairs(scored: list[Scored]) -> Iterator[Json]:
     firsts = {row.data: row for row, seeds in reversed(scored) if seeds}
-    differences = []
     for earlier, later in combinations(scored, 2):
         is_control = later[0].variant == earlier[0].variant and not earlier[0].control
         (row, ours), (other, theirs) = (earlier, later) if is_control else (later, earlier)
@@ -36,13 +72,7 @@ def summarise(plan: Plan, results: Mapping[str, Result]) -> Json:
                 "variant": label(row.variant, row.control),
                 "against": label(other.variant, other.control),
             }
-            differences.append({"data": row.data, **names, "is_main": is_main, **_differences(ours, theirs)})
-    return {
-        "title": plan.title,
-        "rows": [_describe(row, seeds, results) for row, seeds in scored],
-        "differences": differences,
-        "verdicts": [_verdict(row, differences) for row in plan.rows if row.control == SHUFFLED],
-    }
+            yield {"data": row.data, **names, "is_main": is_main, **_differences(ours, theirs)}
 
 
 def _tests(row: Row) -> list[str]:
@@ -68,10 +98,10 @@ def _describe(row: Row, by_seed: BySeed, results: Mapping[str, Result]) -> Json:
         described[f"published_{metric}"] = score and round(score / 100, 6)
     if not own:
         return described
-    for metric in ("accuracy", "macro_f1") if own[0].test_by_epoch else ():
+    for metric in _OF_EVERY_SET if own[0].test_by_epoch else ():
         bests = [max(scores[metric] for scores in result.test_by_epoch) for result in own]
         described |= _over_seeds(f"oracle_{metric}", bests)
-    for metric in ("accuracy", "macro_f1", "brier"):
+    for metric in (*_OF_EVERY_SET, "brier"):
         valid = [result.metrics["valid"][metric] for result in own if "valid" in result.metrics]
         described[f"valid_{metric}"] = statistics.mean(valid) if valid else None
     return described | {

@@ -6,7 +6,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from absa.config.settings import NetworkConfig
 from absa.models.kagrmn.ablations import Components
-from absa.models.layers import attend, masked_softmax, take, without_cudnn_attention
+from absa.models.layers import attend, attention_kernels, masked_softmax, take
 
 
 def write_slot(memory: Tensor, slot: Tensor, state: Tensor) -> Tensor:
@@ -53,7 +53,7 @@ class SelfAttention(nn.Module):
 
     def forward(self, memory: Tensor, is_word: Tensor) -> Tensor:
         queries, keys, values = self.inputs(memory).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        with without_cudnn_attention(memory):  # [A, H, W, D / H]
+        with attention_kernels(memory):  # [A, H, W, D / H]
             mixed = scaled_dot_product_attention(queries, keys, values, is_word[:, None, None])
         return self.norm(memory + self.dropout(self.output(mixed.transpose(1, 2).flatten(2))))
 

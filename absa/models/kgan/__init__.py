@@ -14,17 +14,23 @@ log = logging.getLogger(__name__)
 _KNOWLEDGE: Values = {"k-kgan": "neighbours", "sk-kgan": "neighbours", "ar-kgan": "aspect vectors"}
 
 
+def _needs_all_views(fusion: str) -> bool:
+    return fusion not in ("mean", "concat") and not plugins.is_custom(fusion)
+
+
 class KganArchitecture(Architecture):
     presets: ClassVar = {"paper": {"bilstm": True}}
     lessons = 240
     without_graph_note = "training without the knowledge view"
 
     def configure(self, asked: NetworkConfig, given: Values, has_graph: bool) -> Values:
-        views, variant, fusion = (
-            asked.views or (VIEWS if has_graph else VIEWS[:2]),
-            asked.variant,
-            asked.fusion,
-        )
+        views, variant = asked.views or (VIEWS if has_graph else VIEWS[:2]), asked.variant
+        is_published = bool(variant) or asked.preset == "paper"
+        attention = given.get("attention", "published" if is_published else "learned")
+        if is_published and attention != "published":
+            option = f"--variant {variant}" if variant else "--preset paper"
+            raise InputError(f"{option} has the published attention. Leave --attention out.")
+        fusion = given.get("fusion", "hierarchical" if attention == "published" else "mean")
         if variant and not has_graph:
             raise InputError(
                 f"--variant {variant} needs a graph. Give --kge the path that `kgembed train` prints."
@@ -33,11 +39,11 @@ class KganArchitecture(Architecture):
             raise InputError(f"--variant {variant} changes the {changed} view. Add it to --views.")
         if variant == "sk-kgan":  # its knowledge is in the syntax view
             views = tuple(view for view in views if view != "knowledge")
-        if len(views) < len(VIEWS) and not plugins.is_custom(fusion):
-            if given.get("fusion", "concat") != "concat":
+        if len(views) < len(VIEWS) and _needs_all_views(fusion):
+            if "fusion" in given:
                 log.warning("--fusion %s needs all three views, so it is not used.", fusion)
             fusion = "concat"
-        return {"views": views, "fusion": fusion}
+        return {"views": views, "attention": attention, "fusion": fusion}
 
     def needs(self, network: NetworkConfig) -> Needs:
         knowledge = _KNOWLEDGE.get(network.variant or "", "vectors" if "knowledge" in network.views else None)
@@ -50,8 +56,13 @@ class KganArchitecture(Architecture):
         views = [view for view in network.views if view != "knowledge"]
         if not views and settings.features.has_vectors:
             return None
-        fusion = network.fusion if plugins.is_custom(network.fusion) else None
-        return {"views": views or ["context"], "fusion": fusion, "variant": None}
+        fusion = "concat" if _needs_all_views(network.fusion) else network.fusion
+        return {
+            "views": views or ["context"],
+            "attention": network.attention,
+            "fusion": fusion,
+            "variant": None,
+        }
 
 
-ARCHITECTURE = KganArchitecture("absa.models.kgan.head:Kgan")
+ARCHITECTURE = KganArchitecture("absa.models.kgan.head:make_head")

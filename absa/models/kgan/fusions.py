@@ -1,14 +1,15 @@
 """From the views' vectors to the three logits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import combinations
 
 import torch
 from torch import Tensor, nn
 
-from absa.models.layers import attend
+from absa.models.layers import ModelOutput, attend
 from absa.records import LABELS
+from kgembed.common import plugins
 
 
 class Concat(nn.Module):
@@ -58,10 +59,17 @@ class Voting(Sum):
         return self.votes(views).log_softmax(-1).logsumexp(0).log_softmax(-1)
 
 
+class Mean(Sum):
+    """The mean of the views' logits. Each is trained on its own too, so that none leans on another."""
+
+    def forward(self, views: Sequence[Tensor]) -> Tensor:
+        return self.votes(views).mean(0)
+
+
 class Attention(nn.Module):
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.projection = nn.Linear(widths[-1], widths[0])  # of the knowledge view, which is wider
+        self.projection = nn.Linear(widths[-1], widths[0])  # of the knowledge view, whose width is its own
         self.linear = nn.Linear(widths[0], len(LABELS))
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
@@ -73,6 +81,7 @@ class Attention(nn.Module):
 
 
 FUSIONS: dict[str, Callable[[Sequence[int]], nn.Module]] = {
+    "mean": Mean,
     "hierarchical": Hierarchical,
     "concat": Concat,
     "sum": Sum,
@@ -80,3 +89,17 @@ FUSIONS: dict[str, Callable[[Sequence[int]], nn.Module]] = {
     "voting": Voting,
     "hierarchical-tanh": partial(Hierarchical, has_tanh=True),
 }
+
+
+def make_fusion(name: str, widths: Sequence[int]) -> nn.Module:
+    return (plugins.find(name) if plugins.is_custom(name) else FUSIONS[name])(widths)
+
+
+def fuse(fusion: nn.Module, views: Mapping[str, tuple[Tensor, Tensor | None]]) -> ModelOutput:
+    """From each view's vector [A, width] and, where it has any, its attention over the words [A, W]."""
+    vectors = [vector for vector, _ in views.values()]
+    logits = fusion(vectors)
+    votes = fusion.votes(vectors) if isinstance(fusion, Voting | Mean) else None
+    if votes is not None and isinstance(fusion, Mean):  # half of the loss is the joint answer's
+        votes = torch.cat([votes, logits.expand_as(votes)])
+    return ModelOutput(logits, {name: row for name, (_, row) in views.items() if row is not None}, votes)

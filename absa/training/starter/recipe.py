@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 ENCODER = "intfloat/e5-small-v2"
 _OPTIONS: store.Json = {
     "views": "context,knowledge",
+    "attention": "published",
     "by_sentence": True,
     "layers": 9,
     "epochs": 3,

@@ -8,7 +8,7 @@ from absa.datasets import open_dataset
 from absa.features.excerpts import MOST_WORDS
 from absa.features.grouping import even_parts, shuffled
 from absa.features.linking import coverage, head_word
-from absa.features.tokens import glove_vector
+from absa.features.word_vectors import WordVectors
 from absa.records import LABELS, from_record
 from absa.text.words import find_words
 
@@ -31,7 +31,7 @@ def test_every_visible_character_is_in_one_word(text):
 
 def test_a_word_points_at_its_own_pieces(model, passages_of):
     (passage,) = passages_of("  The zip [SEP] is superb", "zip")
-    pieces = [model.featuriser.pieces.tokenizer.id_to_token(piece) for piece in passage.tokens.ids]
+    pieces = [model.featuriser.vocabulary.tokenizer.id_to_token(piece) for piece in passage.tokens.ids]
     of_words = [pieces[first : last + 1] for first, last in passage.tokens.of_words]
     assert of_words[:2] + of_words[-1:] == [["the"], ["z", "##i", "##p"], ["superb"]]
     assert pieces.count("[SEP]") == 1
@@ -81,7 +81,7 @@ def test_an_epoch_has_every_passage_once(group_by_length, model, labelled):
 
 def test_glove_knows_words_and_gives_others_a_fixed_draw():
     text = "good Great table qzxv qzxv qzxw"
-    good, great, table, unknown, again, other = map(glove_vector, text.split())
+    good, great, table, unknown, again, other = map(WordVectors.built_in().__getitem__, text.split())
     assert good @ great > 1.5 * (good @ table)
     assert np.array_equal(unknown, again) and not np.array_equal(unknown, other)
     assert 0.2 < np.abs(unknown).max() <= 0.25

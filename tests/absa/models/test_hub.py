@@ -62,9 +62,9 @@ def test_a_broken_download_gets_one_message_and_is_finished_the_next_time(name, 
         with pytest.raises(InputError, match=r"could not be fetched.*HTTP 403"):
             hub.find_encoder("our/tiny")
     refused.clear()
-    assert (hub.find_encoder("our/tiny").folder / name).is_file()
+    assert (hub.find_encoder("our/tiny").path / name).is_file()
     requests.clear()
-    assert hub.find_encoder("our/tiny").folder.name == COMMIT and not requests
+    assert hub.find_encoder("our/tiny").path.name == COMMIT and not requests
 
 
 def test_an_encoder_on_a_gpu_fetches_no_kernels(tiny_bert, monkeypatch):

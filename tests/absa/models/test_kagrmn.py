@@ -115,7 +115,7 @@ def test_an_aspects_words_collapse_into_one_slot(kagrmn, featurise, monkeypatch)
         model, {"text": "the battery life is great.", "aspects": ["battery life"]}
     ).passages
     pieces = [
-        model.featuriser.pieces.tokenizer.id_to_token(passage.tokens.ids[at])
+        model.featuriser.vocabulary.tokenizer.id_to_token(passage.tokens.ids[at])
         for at, _ in passage.tokens.of_words
     ]
     assert (passage.words, pieces) == (

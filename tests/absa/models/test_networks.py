@@ -4,7 +4,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from absa.models.encoders import TransformerEncoder, load_encoder
 from absa.models.kgan.fusions import FUSIONS
-from absa.models.kgan.head import Kgan, position_weights
+from absa.models.kgan.published import PublishedKgan, position_weights
 from absa.models.layers import BiLSTM
 from absa.training.options import make_settings
 
@@ -22,7 +22,7 @@ MODELS = [
     {},
     {"preset": "paper"},
     {"model": "plain"},
-    {"fusion": "attention"},
+    {"attention": "published", "fusion": "attention"},
     {"variant": "k-kgan", "preset": "paper"},
     {"variant": "sk-kgan"},
 ]
@@ -40,7 +40,7 @@ def test_position_weights_match_the_worked_example():
 )
 def test_the_paper_preset_has_the_papers_parameters(width, knowledge, count):
     with torch.device("meta"):
-        head = Kgan(make_settings({"preset": "paper"}, None, {}), width, knowledge)
+        head = PublishedKgan(make_settings({"preset": "paper"}, None, {}), width, knowledge)
     assert sum(parameter.numel() for parameter in head.parameters()) == count
 
 

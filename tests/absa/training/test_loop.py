@@ -60,7 +60,7 @@ def test_voting_trains_each_view_on_its_own_loss(assemble, examples_for, monkeyp
 
 
 @pytest.mark.parametrize(
-    "options", [{"preset": "paper"}, {"fusion": "voting"}, {"variant": "sk-kgan"}, {"model": "plain"}]
+    "options", [{}, {"preset": "paper"}, {"fusion": "voting"}, {"variant": "sk-kgan"}, {"model": "plain"}]
 )
 def test_a_glove_step_reads_no_value_on_the_host_and_so_can_be_captured(options, assemble, examples_for):
     class Watch(TorchDispatchMode):
@@ -92,8 +92,9 @@ def test_mixed_precision_gives_nearly_the_same_loss(options, assemble, examples_
     assert 0 < abs(gradients(model, parts, monkeypatch, is_mixed=True)[0] / full - 1) < 0.03
 
 
-def test_captured_steps_learn_as_the_cpu_does(assemble, examples_for, device):
-    model = assemble("glove", dropout=0.0, epochs=30, batch_size=6, tagger=False)
+@pytest.mark.parametrize("attention", ["learned", "published"])
+def test_captured_steps_learn_as_the_cpu_does(attention, assemble, examples_for, device):
+    model = assemble("glove", attention=attention, dropout=0.0, epochs=30, batch_size=6, tagger=False)
     examples = examples_for(model)
     metrics = loop.train(model.network, examples, examples, model.network.settings.updated(device=device))
     assert metrics["valid"]["accuracy"] > 0.9

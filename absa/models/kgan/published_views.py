@@ -1,4 +1,4 @@
-"""KGAN's views of an aspect in its sentence (Zhong et al., arXiv 2201.04831).
+"""KGAN's published views of an aspect in its sentence (Zhong et al., arXiv 2201.04831).
 
 Each gives a vector [A, width] and, where it has any, its attention over the words [A, W].
 """
