@@ -74,8 +74,8 @@ class Job:
         ]
         licences += source.manifest["licences"] if (source := self.graph or self.parent) else []
         if encoder := self.pretrained:
-            source = "model card" if encoder.config else "source"
-            licences.append(f"Encoder {encoder.name}: under the licence of its {source}")
+            origin = "model card" if encoder.config else "source"
+            licences.append(f"Encoder {encoder.name}: under the licence of its {origin}")
         return licences
 
     @property

@@ -16,21 +16,26 @@ _LONGEST_NAME = 60
 def plot(summary: Json) -> dict[str, bytes]:
     """The files' names and contents."""
     rows = [row for row in summary["rows"] if row["seeds"]]
-    sets = {
-        name: [row for row in rows if row["data"] == name] for name in dict.fromkeys(r["data"] for r in rows)
-    }
     differences = [found for found in summary["differences"] if found["is_main"]]
-    heights = [1.1 + 0.3 * len(own) for own in sets.values()]
+    sets = {
+        name: [[one for one in group if one["data"] == name] for group in (rows, differences)]
+        for name in dict.fromkeys(one["data"] for one in rows + differences)
+    }
+    heights = [1.1 + 0.3 * max(map(len, groups)) for groups in sets.values()]
     columns = 3 if differences else 2
     with rc_context({"text.parse_math": False, "font.size": 9}):  # a name with $ in it is not a formula
         figure = Figure(figsize=(4.4 * columns, min(300, 0.8 + sum(heights))), layout="constrained")
         panels = figure.subplots(len(sets), columns, squeeze=False, height_ratios=heights)
-        for (name, own), axes in zip(sets.items(), panels, strict=True):
+        for (name, (own, gaps)), axes in zip(sets.items(), panels, strict=True):
             _scores(axes[0], own, "accuracy", f"{name}: accuracy, %")
             _scores(axes[1], own, "macro_f1", "macro-F1, %")
             axes[1].tick_params(labelleft=False)
             if differences:
-                _differences(axes[2], [found for found in differences if found["data"] == name])
+                _differences(axes[2], gaps)
+            if not own:  # the pooled data sets have only differences
+                axes[2].set_title(f"{name}: macro-F1 difference", loc="left")
+                for empty in axes[:2]:
+                    empty.set_visible(False)
         figure.suptitle(summary["title"])
         figure.supxlabel(
             "Dot and bar: mean and standard deviation over seeds. Cross: the paper's figure.", size=8

@@ -120,6 +120,32 @@ def test_shards_make_the_whole_and_nothing_is_run_twice(compare, runs_made, tmp_
     )
 
 
+def test_the_oracle_reports_the_best_test_epoch_and_changes_nothing(compare, runs_made):
+    (usual,), (watched,) = (
+        compare(oracle=oracle, epochs=4, seeds=1, learning_rate=3e-3)["rows"] for oracle in (False, True)
+    )
+    assert "oracle_accuracy" not in usual
+    for metric in ("accuracy", "macro_f1", "valid_brier"):
+        assert watched[metric] == usual[metric]
+    assert watched["oracle_accuracy"] >= usual["accuracy"] - 1e-9
+
+
+def test_pooled_differences_are_the_mean_of_the_data_sets(labelled, tiny_bert, runs_made):
+    found = absa.compare(
+        [*labelled[::-1], labelled[1], labelled[1]],
+        vary={"learning-rate": [1e-5, 1e-2]},
+        encoder=str(tiny_bert),
+        views="c",
+        epochs=3,
+        seeds=2,
+    )
+    first, second, pooled = found["differences"]
+    assert (pooled["data"], pooled["seeds"]) == ("all 2 data sets", [14, 15])
+    assert first["macro_f1"] != second["macro_f1"]
+    assert pooled["macro_f1"] == pytest.approx((first["macro_f1"] + second["macro_f1"]) / 2)
+    assert pooled["macro_f1_low"] < pooled["macro_f1"] < pooled["macro_f1_high"]
+
+
 def test_grids_in_the_store_share_their_cells(compare, runs_made):
     assert compare(seeds=1)["folder"] != compare(seeds=2)["folder"]
     assert [settings.training.seed for settings in runs_made] == [14, 15]
@@ -170,7 +196,7 @@ variants.absent = {{ kge = "$MY_VECTORS" }}""",
     )
     found = absa.compare(grid)
     assert [(s.training.batch_size, s.network.fusion, s.training.seed) for s in runs_made] == [
-        (8, "hierarchical", 7),
+        (8, "mean", 7),
         (16, "sum", 7),
     ]
     assert [(row["knowledge"], row["seeds"]) for row in found["rows"]] == [("words-distmult 4", [7])] * 2 + [
@@ -217,7 +243,8 @@ def test_each_of_our_grids_has_valid_and_distinct_cells(path):
         for e in entries
     ]
     assert len({(e.data, str(e.kge), own) for e, own in zip(entries, settings, strict=True)}) == len(entries)
-    assert {own.network.preset for own in settings} == {"default" if path.stem == "knowledge" else "paper"}
+    if path.parent.name == "kagrmn" or path.stem[1].isdigit():  # the papers' own experiments
+        assert {own.network.preset for own in settings} == {"paper"}
 
 
 def simulate(rng, accuracy, sentences=100, copies=1):

@@ -132,9 +132,13 @@ def test_the_best_validation_epoch_is_kept_and_its_sentences_are_not_trained_on(
             epochs=6,
             learning_rate=2e-3,
         )
-    scores = [float(score) for score in re.findall(r"macro-F1 (\S+)", caplog.text)]
-    assert absa.evaluate(path, valid)["macro_f1"] == pytest.approx(max(scores), abs=1e-3)
-    assert max(scores) > scores[-1]
+    epochs = [
+        (float(brier), float(f1))
+        for f1, brier in re.findall(r"macro-F1 (\S+), Brier score (\S+)", caplog.text)
+    ]
+    kept = store.open_artifact(path).manifest["metrics"]["epoch"]
+    assert epochs[kept - 1][0] == min(epochs)[0] < epochs[-1][0]
+    assert absa.evaluate(path, valid)["macro_f1"] == pytest.approx(epochs[kept - 1][1], abs=1e-3)
     unseen = {record["text"] for record in train} - {record["text"] for record in wrong}
     assert store.open_artifact(path).manifest["summary"]["sentences"] == len(unseen)
 
