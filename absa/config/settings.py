@@ -112,6 +112,7 @@ class NetworkConfig:
         "{}.", "hierarchical", shown=_PRESET, model="kgan", choices=FUSIONS, takes_class=True
     )
     variant: str | None = setting("{}.", None, model="kgan", choices=VARIANTS)
+    informs_tagger: bool = field(default=False, metadata={"model": "kgan"})  # with the knowledge vectors
 
     ablation: str = setting("M0, the whole model, to M12.", "m0", model="kagrmn", choices=ABLATIONS)
     steps: int = setting("steps of the memory cell.", 4, **_KAGRMN_SIZE)
@@ -141,6 +142,13 @@ class TrainingConfig:
     )
     joining: float | None = setting(
         "The share of sentences to train on in pairs.", None, shown="by the data", **_SHARE
+    )
+    adversarial: float = setting(
+        "Train also on each sentence's word vectors, moved this far the worst way.",
+        0.0,
+        shown="1 on word vectors",
+        least=0,
+        most=100,
     )
     rehearsal: int = setting(
         "With --from: sentences an epoch that are held to the parent.", 0, shown="400", least=0

@@ -51,6 +51,11 @@ def take(states: Tensor, positions: Tensor) -> Tensor:
     return states.gather(1, positions[..., None].expand(-1, -1, states.size(-1)))
 
 
+def standardised(knowledge: Tensor) -> Tensor:
+    """Each graph and method has its own scale, so give each vector a mean square of 1. Zeros stay zeros."""
+    return nn.functional.normalize(knowledge, dim=-1) * knowledge.size(-1) ** 0.5
+
+
 def span_mask(spans: Tensor, length: int) -> Tensor:
     """First and last positions [A, 2] -> [A, length]"""
     positions = torch.arange(length, device=spans.device)

@@ -32,7 +32,7 @@ class Network(nn.Module, Runtime):
             self.pooler = pooler or nn.Linear(encoder.width, encoder.width)
         head = registry.find(settings.network.model).head()
         self.polarity: nn.Module = head(settings, encoder.width, knowledge_width)
-        self.tagger = Tagger(settings, encoder.width) if settings.features.tagger else None
+        self.tagger = Tagger(settings, encoder.width, knowledge_width) if settings.features.tagger else None
         self.entry = (
             EarlyEntry(knowledge_width, encoder.input_width) if settings.features.early_entry else None
         )

@@ -1,4 +1,4 @@
-"""The aspect tagger. It reads the states that the polarity head reads."""
+"""The aspect tagger. It reads the states, and maybe the knowledge vectors, that the polarity head reads."""
 
 import torch
 from torch import Tensor, nn
@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from absa.config.settings import Settings
 from absa.features.batches import TokenBatch
 from absa.models.encoders import word_states
-from absa.models.layers import BiLSTM
+from absa.models.layers import BiLSTM, standardised
 from absa.models.tagging import TAGS
 
 _HIDDEN = 128
@@ -14,7 +14,7 @@ _USUAL_SHARES = (0.9, 0.07, 0.03)  # of the tags; starting there spares the enco
 
 
 class Tagger(nn.Module):
-    def __init__(self, settings: Settings, width: int) -> None:
+    def __init__(self, settings: Settings, width: int, knowledge_width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(settings.network.dropout)
         self.lstm = BiLSTM(width) if settings.network.bilstm else None
@@ -23,10 +23,16 @@ class Tagger(nn.Module):
         )
         self.linear = nn.Linear(_HIDDEN, len(TAGS))
         self.linear.bias.detach().copy_(torch.tensor(_USUAL_SHARES).log())
+        self.knowledge: nn.Linear | None = None
+        if settings.network.informs_tagger:
+            self.knowledge = nn.Linear(knowledge_width, width, bias=False)
+            nn.init.zeros_(self.knowledge.weight)
 
     def forward(self, states: Tensor, sentences: TokenBatch) -> Tensor:
         # [S, T, D] -> [S, W, 3]
         words = self.dropout(word_states(states, sentences))
+        if self.knowledge and sentences.knowledge is not None:
+            words = words + self.knowledge(standardised(sentences.knowledge))
         if self.lstm:
             words = self.lstm(words, sentences.is_word)
         words = words * sentences.is_word[..., None]

@@ -43,7 +43,8 @@ class KganArchitecture(Architecture):
             if "fusion" in given:
                 log.warning("--fusion %s needs all three views, so it is not used.", fusion)
             fusion = "concat"
-        return {"views": views, "attention": attention, "fusion": fusion}
+        informs_tagger = attention == "learned" and "knowledge" in views
+        return {"views": views, "attention": attention, "fusion": fusion, "informs_tagger": informs_tagger}
 
     def needs(self, network: NetworkConfig) -> Needs:
         knowledge = _KNOWLEDGE.get(network.variant or "", "vectors" if "knowledge" in network.views else None)

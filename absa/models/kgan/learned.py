@@ -8,13 +8,12 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from absa.config.settings import Settings
 from absa.features.batches import Batch
 from absa.models.encoders import Encoded, word_states
 from absa.models.kgan.fusions import fuse, make_fusion
-from absa.models.layers import BiLSTM, Dropout, ModelOutput, in_float32, masked_softmax
+from absa.models.layers import BiLSTM, Dropout, ModelOutput, in_float32, masked_softmax, standardised
 
 _KEY_WIDTH = _KNOWLEDGE_WIDTH = 64
 _LSTM_WIDTH = 150  # of each direction
@@ -93,8 +92,7 @@ class KnowledgeView(nn.Module):
 
     def forward(self, states: States, batch: Batch) -> tuple[Tensor, Tensor]:
         assert batch.sentences.knowledge is not None
-        # Each graph and method has its own scale. A word that the graph lacks stays zero.
-        vectors = normalize(batch.sentences.knowledge, dim=-1) * self.projection.in_features**0.5
+        vectors = standardised(batch.sentences.knowledge)
         knowledge = self.projection(vectors).index_select(0, batch.sentence_of)  # [A, W, width]
         weights = self.attention(states, torch.cat([states.words, knowledge], dim=-1), states.distances)
         return (weights @ (knowledge * self.gate(states.words).tanh())).squeeze(1), weights.squeeze(1)

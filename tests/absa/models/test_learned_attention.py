@@ -87,3 +87,12 @@ def test_dropout_drops_its_share_and_keeps_the_mean(share):
     assert (dropped == 0).float().mean(0).tolist() == pytest.approx([share] * 3, abs=0.01)
     assert dropped.max() == pytest.approx(1 / (1 - share))
     assert torch.equal(dropout.eval()(ones), ones)
+
+
+@pytest.mark.parametrize(("attention", "is_read"), [("learned", True), ("published", False)])
+def test_the_tagger_reads_the_knowledge_vectors(attention, is_read, labelled, tiny_bert, word_kge, batch_of):
+    options = {"attention": attention, "views": "c+k", "epochs": 1, "onnx": False}
+    model = absa.load(absa.fit(labelled[1], kge=word_kge, encoder=tiny_bert, **options))
+    sentences = batch_of(model, [{"text": "the fan is awful", "aspects": ["fan"]}]).sentences
+    unknown = sentences._replace(knowledge=torch.zeros_like(sentences.knowledge))
+    assert torch.equal(*(model.network.encode(one)[1] for one in (sentences, unknown))) != is_read
