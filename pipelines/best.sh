@@ -21,13 +21,13 @@ score() {
 small=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --from starter --rehearsal 0 --learning-rate 1e-4)
 score "$small" {laptop14,restaurant14}-test
 
-modern=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --kge "$kge" --encoder answerdotai/ModernBERT-base \
-    --no-tagger --learning-rate 5e-5 --head-learning-rate 1e-3 --joining 0.3)
+modern=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --kge "$kge" --encoder answerdotai/ModernBERT-large \
+    --no-tagger --learning-rate 3e-5 --head-learning-rate 1e-3 --joining 0.3)
 score "$modern" {laptop14,restaurant14}-test
 
 # MAMS shares sentences with SemEval's training files too, and some of those choose the next model's epoch.
 mams=$(absa fit mams-train --valid mams-valid "${short[@]}" --exclude={mams-test,laptop14-train,restaurant14-train} \
-    --kge "$kge" --encoder FacebookAI/roberta-base --no-tagger)
+    --kge "$kge" --encoder FacebookAI/roberta-base --no-tagger --attention published)
 score "$mams" mams-test
 
 roberta=$(absa fit "${both[@]}" "${short[@]}" --exclude mams-test --from "$mams" --rehearsal 0 --learning-rate 2e-5 --joining 0.3)

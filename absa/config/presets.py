@@ -15,8 +15,13 @@ def preset_values(preset: str, encoder_config: Values | None) -> Values:
     """`encoder_config` is a transformer's, or None for GloVe."""
     if encoder_config is None:
         rate = 1e-3 if preset == "paper" else 3e-3
-        values = {"bilstm": True, "learning_rate": rate, "head_learning_rate": rate}
-        values |= {} if preset == "paper" else {"dropout": 0.3, "epochs": 8, "adversarial": 1.0}
+        values = {
+            "bilstm": True,
+            "dropout": 0.5,
+            "epochs": 8,
+            "learning_rate": rate,
+            "head_learning_rate": rate,
+        }
     elif preset == "paper":
         values = {"learning_rate": 3e-5 if "roberta" in encoder_config["model_type"] else 5e-5}
     elif encoder_config.get("hidden_size", 768) > 512:

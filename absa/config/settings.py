@@ -143,13 +143,6 @@ class TrainingConfig:
     joining: float | None = setting(
         "The share of sentences to train on in pairs.", None, shown="by the data", **_SHARE
     )
-    adversarial: float = setting(
-        "Train also on each sentence's word vectors, moved this far the worst way.",
-        0.0,
-        shown="1 on word vectors",
-        least=0,
-        most=100,
-    )
     rehearsal: int = setting(
         "With --from: sentences an epoch that are held to the parent.", 0, shown="400", least=0
     )

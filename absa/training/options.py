@@ -71,7 +71,6 @@ def _require_consistent(settings: Settings, given: Values, graph: Values | None)
         ("--control zeros", features.has_vectors, "knowledge vectors, and this model has none"),
         ("--noise", features.has_vectors, "knowledge vectors, and this model has none"),
         ("--early-entry", has_graph and needs.is_per_word, f"--kge, and {per_word}"),
-        ("--adversarial", not features.has_transformer, "word vectors as the --encoder"),
         ("--joining", needs.is_per_word, per_word),
         (
             "--tagger",
@@ -93,11 +92,9 @@ def adapted_settings(given: Values, parent: Settings) -> Settings:
     """A model that starts from another keeps its shape, and is trained gently."""
     training = asdict(parent.training)
     shape = {name: value for name, value in parent.flat().items() if name not in training}
-    is_possible = {
-        "joining": parent.features.needs.is_per_word,
-        "adversarial": not parent.features.has_transformer,
-    }
-    fixed = {name for name in given if name not in _ADAPTABLE or not is_possible.get(name, True)}
+    fixed = given.keys() - _ADAPTABLE | (
+        set() if parent.features.needs.is_per_word else given.keys() & {"joining"}
+    )
     for name in sorted(fixed):
         value = given[name]
         value = Path(value).resolve().name if name == "encoder" and Path(value).exists() else value

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, kl_div, normalize
+from torch.nn.functional import cross_entropy, kl_div
 
 from absa.config.settings import Settings
 from absa.features.batches import Batch, Collator
@@ -24,11 +24,6 @@ class Part(NamedTuple):
     labels: Tensor  # [A]
     tags: Tensor | None  # [S, W]
 
-    def with_inputs(self, inputs: Tensor) -> "Part":
-        return self._replace(
-            batch=self.batch._replace(sentences=self.batch.sentences._replace(inputs=inputs))
-        )
-
 
 class Step:
     """One update, from a batch that may come in parts. It never waits for the device."""
@@ -42,7 +37,6 @@ class Step:
         parent: Network | None = None,
     ) -> None:
         self._network, self._parent = network, parent
-        self._adversarial = settings.training.adversarial
         self._clips = settings.training.schedule != "constant"
         self._device = device = torch.device(settings.training.device)
         self._is_mixed = devices.has_bfloat16(settings.training.device)
@@ -87,26 +81,15 @@ class Step:
         count = aspects + sum(
             (~(part.tags == BEGINS).any(1)).sum() for part in parts if part.tags is not None
         )
-        count = cast(Tensor, count).clamp(min=1)
         for part in parts:
-            if not self._adversarial:
-                self._backward(part, count)
-                continue
-            # Miyato et al., arXiv 1605.07725: half of the loss is on vectors moved along their own gradient.
-            words = part.batch.sentences.inputs.detach().requires_grad_()  # [S, W, D]
-            self._backward(part.with_inputs(words), 2 * count)
-            worst = normalize(cast(Tensor, words.grad).flatten(1)).view_as(words)
-            self._backward(part.with_inputs(words.detach() + self._adversarial * worst), 2 * count)
+            loss = self._loss(*part) / cast(Tensor, count).clamp(min=1)
+            loss.backward()
+            self.total_loss += loss.detach()
         if self._clips:
             torch.nn.utils.clip_grad_norm_(self.trained, 1.0, foreach=True)
         self._optimiser.step()
         # Memory that a CPU gives back must be paged in again, which takes a fifth of a large encoder's step.
         self._optimiser.zero_grad(set_to_none=self._device.type != "cpu")
-
-    def _backward(self, part: Part, count: Tensor) -> None:
-        loss = self._loss(*part) / count
-        loss.backward()
-        self.total_loss += loss.detach()
 
     def _loss(self, batch: Batch, labels: Tensor, tags: Tensor | None) -> Tensor:
         def run(network: Network) -> tuple[ModelOutput | None, Tensor | None]:

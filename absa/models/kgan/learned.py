@@ -16,7 +16,7 @@ from absa.models.kgan.fusions import fuse, make_fusion
 from absa.models.layers import BiLSTM, Dropout, ModelOutput, in_float32, masked_softmax, standardised
 
 _KEY_WIDTH = _KNOWLEDGE_WIDTH = 64
-_LSTM_WIDTH = 150  # of each direction
+_LSTM_WIDTH, _DISTANCE_WIDTH = 100, 10  # of each direction; of each kind of distance
 _WORD_DROPOUT, _LSTM_DROPOUT = 0.05, 0.2
 _MOST_WORDS, _MOST_ARCS = 16, 7  # distances beyond these are not told apart
 _PACE = 5  # a distance's bias is one number, which the usual rate would move too slowly
@@ -30,6 +30,7 @@ class States:
     words: Tensor  # [A, W, D]
     is_word: Tensor  # [A, W]
     distances: Tensor  # [A, W], in words; 0 within the aspect
+    arcs: Tensor | None  # [A, W]: the same in the parse
     aspect: Tensor  # [A, 1, D]: the mean of its words
 
 
@@ -75,8 +76,8 @@ class SyntaxView(nn.Module):
         self.attention = Attention(width, width, _MOST_ARCS, slope=0.5)
 
     def forward(self, states: States, batch: Batch) -> tuple[Tensor, Tensor]:
-        edges = batch.extras["edges"][batch.sentence_of].float()
-        weights = self.attention(states, states.words, count_arcs(states.distances == 0, edges))
+        assert states.arcs is not None
+        weights = self.attention(states, states.words, states.arcs)
         return (weights @ states.words).squeeze(1), weights.squeeze(1)
 
 
@@ -115,16 +116,20 @@ _VIEWS: dict[str, type[ContextView | SyntaxView | KnowledgeView]] = {
 
 
 class Recurrence(nn.Module):
-    """Context for frozen word vectors, once a sentence."""
+    """Context for frozen word vectors. It is told how far each word is from the aspect."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, has_parse: bool) -> None:
         super().__init__()
+        limits = (_MOST_WORDS, _MOST_ARCS) if has_parse else (_MOST_WORDS,)
+        self.distances = nn.ModuleList(nn.Embedding(most + 1, _DISTANCE_WIDTH) for most in limits)
         self.word_dropout = nn.Dropout1d(_WORD_DROPOUT)
-        self.lstm = BiLSTM(width, _LSTM_WIDTH)
+        self.lstm = BiLSTM(width + len(limits) * _DISTANCE_WIDTH, _LSTM_WIDTH)
         self.dropout = Dropout(_LSTM_DROPOUT)
 
-    def forward(self, words: Tensor, is_word: Tensor) -> Tensor:
-        return self.dropout(self.lstm(self.word_dropout(words), is_word))
+    def forward(self, words: Tensor, is_word: Tensor, distances: Tensor, arcs: Tensor | None) -> Tensor:
+        kinds = zip(self.distances, (distances.clamp(max=_MOST_WORDS), arcs), strict=False)
+        places = [table(kind) / 2 for table, kind in kinds]  # about the size of GloVe's numbers
+        return self.dropout(self.lstm(self.word_dropout(torch.cat([words, *places], dim=-1)), is_word))
 
 
 class LearnedKgan(nn.Module):
@@ -132,20 +137,31 @@ class LearnedKgan(nn.Module):
         super().__init__()
         config = settings.network
         self.dropout = Dropout(config.dropout)
-        self.recurrence = Recurrence(width) if config.bilstm else None
+        # One for each view: views that share their states make the same errors, and gain nothing by voting.
+        self.recurrences = nn.ModuleDict(
+            {name: Recurrence(width, "syntax" in config.views) for name in config.views if config.bilstm}
+        )
         width = 2 * _LSTM_WIDTH if config.bilstm else width
         views = {name: _VIEWS[name](width, knowledge_width) for name in config.views}
         self.views = nn.ModuleDict(views)
         self.fusion = make_fusion(config.fusion, [view.width for view in views.values()])
 
     def forward(self, batch: Batch, encoded: Encoded) -> ModelOutput:
-        words = self.dropout(word_states(encoded.sentences, batch.sentences))
-        if self.recurrence:
-            words = self.recurrence(words, batch.sentences.is_word)
-        words = words.index_select(0, batch.sentence_of)
-        positions = torch.arange(words.size(1), device=words.device)
+        sentences = word_states(encoded.sentences, batch.sentences)
+        is_word = batch.sentences.is_word[batch.sentence_of]
+        positions = torch.arange(sentences.size(1), device=sentences.device)
         distances = torch.maximum(batch.spans[:, :1] - positions, positions - batch.spans[:, 1:]).clamp(min=0)
-        is_aspect = (distances == 0)[:, None].to(words.dtype)
-        aspect = is_aspect @ words / is_aspect.sum(-1, keepdim=True)
-        states = States(words, batch.sentences.is_word[batch.sentence_of], distances, aspect)
-        return fuse(self.fusion, {name: view(states, batch) for name, view in self.views.items()})
+        edges = batch.extras.get("edges")
+        arcs = None if edges is None else count_arcs(distances == 0, edges[batch.sentence_of].float())
+
+        def states(recurrence: nn.Module | None = None) -> States:
+            words = self.dropout(sentences).index_select(0, batch.sentence_of)
+            words = recurrence(words, is_word, distances, arcs) if recurrence else words
+            is_aspect = (distances == 0)[:, None].to(words.dtype)
+            return States(
+                words, is_word, distances, arcs, is_aspect @ words / is_aspect.sum(-1, keepdim=True)
+            )
+
+        own = {name: states(recurrence) for name, recurrence in self.recurrences.items()}
+        own = own or dict.fromkeys(self.views, states())
+        return fuse(self.fusion, {name: view(own[name], batch) for name, view in self.views.items()})

@@ -6,7 +6,6 @@ import torch
 from torch.nn.functional import cross_entropy
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from absa import InputError
 from absa.datasets import open_dataset
 from absa.features.batches import Collator
 from absa.features.joining import join_some
@@ -151,18 +150,3 @@ def test_joined_sentences_have_the_features_of_the_joined_text(encoder, assemble
             assert joined.arcs and max(map(max, joined.arcs)) < len(joined.words)
             pairs += 1
     assert pairs >= 6
-
-
-def test_adversarial_vectors_raise_the_loss_and_are_refused_for_a_transformer(
-    assemble, examples_for, monkeypatch
-):
-    def loss(distance):
-        model = assemble("glove", adversarial=distance, tagger=False)
-        examples = examples_for(model)
-        parts = [labelled(examples.features.passages, examples, Collator(examples.features, "cpu"))]
-        return gradients(model, parts, monkeypatch)[0].item()
-
-    usual, tiny, near, far = map(loss, [0, 1e-6, 1, 3])
-    assert usual == pytest.approx(tiny, abs=1e-5) and usual + 1e-3 < near < far
-    with pytest.raises(InputError, match="--adversarial needs word vectors"):
-        assemble(adversarial=1)
