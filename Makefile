@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-TORCH := 2.13.0
+TORCH := 2.16.0
 
 .PHONY: setup demo test
 
@@ -18,14 +18,13 @@ test: setup
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# On Linux, PyPI's torch brings gigabytes of CUDA libraries. Without a GPU we ask for the CPU
-# build: from wherever pip is set up to look, else from PyTorch's own index.
-.venv/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+# On Linux, PyPI's torch brings gigabytes of CUDA libraries. Without a GPU we ask PyTorch's own index
+# for the CPU build first; where that index is out of reach, PyPI's build serves as well.
+.venv/installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-		$(BIN)/pip install --quiet --no-deps torch==$(TORCH)+cpu 2>/dev/null || \
-		$(BIN)/pip install --no-deps torch==$(TORCH)+cpu --index-url https://download.pytorch.org/whl/cpu; \
+		$(BIN)/pip install --quiet --no-deps --retries 0 torch==$(TORCH)+cpu \
+			--index-url https://download.pytorch.org/whl/cpu 2>/dev/null || true; \
 	fi
 	$(BIN)/pip install torch==$(TORCH) --editable '.[dev]'
 	touch $@
