@@ -12,6 +12,7 @@ demo: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash pipelines/demo.sh
 
 test: setup
+	$(BIN)/absa starter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -11,3 +11,4 @@ from .records import InputError as InputError
 from .reporting.report import report as report
 from .server import create_app as create_app, serve as serve
 from .training.fit import fit as fit
+from .training.starter.packing import pack as pack

@@ -1,4 +1,4 @@
-"""The Review and Aspect records, and the checks that every reader's output passes."""
+"""The Review, Aspect and Opinion records, and the checks that every reader's output passes."""
 
 import re
 from collections import Counter
@@ -58,13 +58,41 @@ class Aspect:
 
 
 @dataclass(frozen=True)
+class Opinion:
+    phrase: str | None = None  # None in gold data that marks no words
+    start: int | None = None
+    end: int | None = None
+    polarity: str | None = None
+    topic: str | None = None
+    aspect: Aspect | None = None  # None where the text names none; only its term and offsets count
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    place: str = field(default="", compare=False)
+    _: KW_ONLY
+    confidence: float | UnsetType | None = _output(UNSET)
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
+    @property
+    def aspect_span(self) -> tuple[int, int] | None:
+        return self.aspect.span if self.aspect else None
+
+    def to_record(self) -> Record:
+        record = {"phrase": self.phrase, "start": self.start, "end": self.end, "polarity": self.polarity}
+        aspect = self.aspect and {name: getattr(self.aspect, name) for name in ("term", "start", "end")}
+        return _serialise(self, record) | {"topic": self.topic, "aspect": aspect}
+
+
+@dataclass(frozen=True)
 class Review:
     text: str
     aspects: tuple[Aspect, ...] | None = None  # None: nobody has looked for them
     extra: Mapping[str, Any] = field(default_factory=dict)  # the id, and the user's own fields
     place: str = field(default="", compare=False)  # file and line, for messages
+    opinions: tuple[Opinion, ...] | None = None  # None: nobody has looked for them
     _: KW_ONLY
-    exhaustive: bool | None = None  # whether `aspects` lists all; by default it does
+    exhaustive: bool | None = None  # whether `aspects` and `opinions` list all; by default they do
     variant_of: str | int | None = None  # the source of an ARTS example
     skipped_rows: int = _output(0)  # unreadable rows of the input that lay near this one
     unsupported_language: str | None = _output()
@@ -75,18 +103,25 @@ class Review:
         """Whether its other words are known not to be aspects."""
         return self.aspects is not None and self.exhaustive is not False
 
+    @property
+    def judgements(self) -> tuple[Aspect | Opinion, ...]:
+        """All that has a polarity."""
+        return (*(self.aspects or ()), *(self.opinions or ()))
+
     def to_record(self) -> Record:
         record = ({"id": self.extra["id"]} if "id" in self.extra else {}) | {"text": self.text}
         if self.aspects is not None:
             record["aspects"] = [aspect.to_record() for aspect in self.aspects]
+        if self.opinions is not None:
+            record["opinions"] = [opinion.to_record() for opinion in self.opinions]
         return _serialise(self, record)
 
 
-_OPTIONAL = {cls: {one.name: one for one in fields(cls) if one.kw_only} for cls in (Aspect, Review)}
+_OPTIONAL = {cls: {one.name: one for one in fields(cls) if one.kw_only} for cls in (Aspect, Opinion, Review)}
 OUTPUT_FIELDS = {cls: [name for name, one in own.items() if one.metadata] for cls, own in _OPTIONAL.items()}
 
 
-def _serialise(item: Aspect | Review, record: Record) -> Record:
+def _serialise(item: Aspect | Opinion | Review, record: Record) -> Record:
     record.update(item.extra)
     for name, declared in _OPTIONAL[type(item)].items():
         if (value := getattr(item, name)) != declared.default:
@@ -94,7 +129,7 @@ def _serialise(item: Aspect | Review, record: Record) -> Record:
     return record
 
 
-def _split(cls: type[Aspect | Review], extra: Record) -> Record:
+def _split(cls: type[Aspect | Opinion | Review], extra: Record) -> Record:
     """Take our optional fields out of `extra`. A value that does not fit a field's type is the user's own."""
     ours = {}
     for name, declared in _OPTIONAL[cls].items():
@@ -150,28 +185,92 @@ def _in_characters(text: str, aspects: list[Aspect]) -> list[Aspect]:
 
 def with_numbered_labels(reviews: Iterator[Review]) -> Iterator[Review]:
     """1, 0 and -1 become labels, unless the file has 0 and no -1: then 0 is as often negative as neutral."""
+
+    def numbers(review: Review) -> set[str]:
+        return {one.polarity or "" for one in review.judgements} & _SIGNS.keys()
+
+    def spelt[Item: (Aspect, Opinion)](items: tuple[Item, ...] | None) -> tuple[Item, ...] | None:
+        return items and tuple(
+            replace(one, polarity=signs.get(one.polarity or "", one.polarity)) for one in items
+        )
+
     for review in reviews:
-        if not any(aspect.polarity in _SIGNS for aspect in review.aspects or ()):
+        if not numbers(review):
             yield review
             continue
         rest = [review, *reviews]
-        used = {_SIGNS.get(aspect.polarity or "") for review in rest for aspect in review.aspects or ()}
+        used = {_SIGNS[number] for review in rest for number in numbers(review)}
         signs = _SIGNS if "negative" in used or "neutral" not in used else {}
-        for review in rest:
-            own = (
-                replace(one, polarity=signs.get(one.polarity or "", one.polarity))
-                for one in review.aspects or ()
-            )
-            yield replace(review, aspects=tuple(own)) if review.aspects else review
+        yield from (replace(one, aspects=spelt(one.aspects), opinions=spelt(one.opinions)) for one in rest)
 
 
 def make_review(
-    text: str, aspects: Iterable[Aspect] | None, given: Mapping[str, Any], place: str, **ours: Any
+    text: str,
+    aspects: Iterable[Aspect] | None,
+    given: Mapping[str, Any],
+    place: str,
+    opinions: Iterable[Opinion] | None = None,
+    **ours: Any,
 ) -> Review:
     """A review with its offsets checked, or found where none were given, and its labels spelt our way."""
     known = _split(Review, extra := dict(given))
-    if aspects is None:
-        return Review(text, None, extra, place, **known | ours)
+    checked = None if aspects is None else tuple(_located(text, aspects, place))
+    stated = None if opinions is None else tuple(_located_opinions(text, list(opinions), place))
+    return Review(text, checked, extra, place, stated, **known | ours)
+
+
+def _located_opinions(text: str, opinions: list[Opinion], place: str) -> Iterator[Opinion]:
+    """Opinions may share a phrase or an aspect, so each of those is looked for once."""
+
+    phrases = [Aspect(one.phrase or "", one.start, one.end, place=one.place) for one in opinions]
+    terms = {
+        (term.term, term.start, term.end): term
+        for term in [*phrases, *(one.aspect for one in opinions)]
+        if term and term.term.strip()
+    }
+    found = dict(zip(terms, _located(text, terms.values(), place), strict=True))
+    for opinion, given in zip(opinions, phrases, strict=True):
+        phrase, aspect = (
+            term and found.get((term.term, term.start, term.end)) for term in (given, opinion.aspect)
+        )
+        label = (opinion.polarity or "").strip()
+        yield replace(
+            opinion,
+            phrase=phrase.term if phrase else None,
+            start=phrase.start if phrase else None,
+            end=phrase.end if phrase else None,
+            polarity=spell_label(label) or label or None,
+            topic=(opinion.topic or "").strip() or None,
+            aspect=Aspect(aspect.term, aspect.start, aspect.end) if aspect else None,
+        )
+
+
+def aspects_of(opinions: Iterable[Opinion]) -> tuple[Aspect, ...]:
+    """For data that lists only opinions: each aspect once, with its opinions' polarity."""
+    return tuple(
+        one_per_span(
+            replace(one.aspect, polarity=one.polarity) for one in opinions if one.aspect and one.polarity
+        )
+    )
+
+
+def judged_aspects(opinions: Iterable[Opinion]) -> tuple[Aspect, ...]:
+    """For predictions: each aspect once, with the answer of its surest opinion. A correction is surest."""
+    aspects = {
+        one.aspect.span: replace(one.aspect, polarity=one.polarity, confidence=one.confidence)
+        for one in sorted(
+            opinions, key=lambda one: one.confidence if isinstance(one.confidence, float) else 2
+        )
+        if one.aspect
+    }
+    return tuple(aspects.values())
+
+
+def with_aspects(review: Review) -> Review:
+    return review if review.opinions is None else replace(review, aspects=aspects_of(review.opinions))
+
+
+def _located(text: str, aspects: Iterable[Aspect], place: str) -> list[Aspect]:
     checked, aspects = [], aspects if text.isascii() else _in_characters(text, list(aspects))
     mentions: Counter[str] = Counter()
     places: dict[str, list[tuple[int, int]]] = {}
@@ -205,7 +304,7 @@ def make_review(
             label = (aspect.polarity or "").strip()
             aspect = replace(aspect, polarity=spell_label(label) or label or None)
         checked.append(aspect)
-    return Review(text, tuple(checked), extra, place, **known | ours)
+    return checked
 
 
 def one_per_span(aspects: Iterable[Aspect]) -> list[Aspect]:
@@ -239,7 +338,12 @@ def from_record(record: object, place: str) -> Review:
     if not isinstance(given, list | tuple | None):
         raise InputError(f'{place}: "aspects" must be a list, such as [{{"term": "food"}}].')
     aspects = None if given is None else [_aspect_from_record(item, place) for item in given]
-    return make_review(record["text"], aspects, _without(record, "text", "aspects"), place)
+    others, opinions = _without(record, "text", "aspects", "opinions"), None
+    if isinstance(given := record.get("opinions"), list | tuple) and all(map(_is_opinion, given)):
+        opinions = [_opinion_from_record(item, place) for item in given]
+    elif given is not None:  # the user's own field, which an answer must not replace
+        others["other_opinions"] = given
+    return make_review(record["text"], aspects, others, place, opinions)
 
 
 def from_records(records: Iterable[object]) -> Iterator[Review]:
@@ -255,6 +359,22 @@ def _aspect_from_record(item: object, place: str) -> Aspect:
     polarity = item.get("polarity")
     ours = _split(Aspect, extra := _without(item, "term", "start", "end", "polarity"))
     return Aspect(item["term"], start, end, None if polarity is None else str(polarity), extra, **ours)
+
+
+def _is_opinion(item: object) -> bool:
+    return isinstance(item, _MAPPINGS) and not item.keys().isdisjoint(("phrase", "polarity", "aspect"))
+
+
+def _opinion_from_record(item: Mapping[str, Any], place: str) -> Opinion:
+    phrase, topic, polarity, aspect = map(item.get, ("phrase", "topic", "polarity", "aspect"))
+    if not isinstance(phrase, str | None) or not isinstance(topic, str | None):
+        raise InputError(f'{place}: an opinion\'s "phrase" and "topic" must be strings, or null.')
+    start, end = parse_offset(item.get("start"), place), parse_offset(item.get("end"), place)
+    named = None if aspect is None else _aspect_from_record(aspect, place)
+    ours = _split(Opinion, extra := _without(item, "phrase", "start", "end", "polarity", "topic", "aspect"))
+    return Opinion(
+        phrase, start, end, None if polarity is None else str(polarity), topic, named, extra, **ours
+    )
 
 
 def parse_offset(value: object, place: str) -> int | None:
@@ -292,12 +412,16 @@ def _without(record: Mapping[str, Any], *names: str) -> Record:
 def require_labels(reviews: Iterable[Review], allow_missing: bool = False) -> None:
     """Stop at labels that we do not know, naming their rows, before any work is done."""
     faults = [
-        f"{aspect.place or review.place} ({repr(aspect.polarity) if aspect.polarity else 'empty'})"
+        f"{one.place or review.place} ({repr(one.polarity) if one.polarity else 'empty'})"
         for review in reviews
-        for aspect in review.aspects or ()
-        if aspect.polarity not in (*LABELS, CONFLICT)
-        and (aspect.polarity or (aspect.span and not allow_missing))
+        for one in review.judgements
+        if one.polarity not in (*LABELS, CONFLICT)
+        # A phrase may be marked for its topic alone.
+        and (
+            one.polarity or (one.span and not allow_missing and not (isinstance(one, Opinion) and one.topic))
+        )
     ]
+    faults = list(dict.fromkeys(faults))
     if faults:
         more = f" and {len(faults) - 10} more" if len(faults) > 10 else ""
         is_numbered = any(fault.endswith("('0')") for fault in faults)

@@ -45,19 +45,33 @@ def setup() -> None:
 
 
 @cli.command()
-@click.option("--force", is_flag=True, help="Build it again.")
-@console.device_option
-def starter(force: bool, device: str) -> None:
-    """Build the starter model, unless it is in the cache, and print its path."""
-    from absa.training.starter import build
+@click.option("--force", is_flag=True, help="Unpack it again.")
+def starter(force: bool) -> None:
+    """Fetch the starter's encoder and unpack the model, unless it is in the cache, and print its path."""
+    from absa.training.starter import SHIPPED, unpacked
 
-    click.echo(build(force=force, device=device))
+    click.echo(unpacked(SHIPPED, force))
+
+
+@cli.command()
+@click.argument("model")
+@click.option("--encoder", help="The one that MODEL started from.  [default: by its manifest]")
+@console.output_options
+def pack(model: str, **options: Any) -> None:
+    """Keep only what MODEL adds to its encoder, in about a tenth of the size, and print the path.
+
+    The result serves wherever a model does. Its first use fetches the encoder.
+    """
+    click.echo(absa.pack(console.artifact_path(model), **options))
 
 
 @cli.command()
 @click.argument("data", nargs=-1)
 @click.option("--from", "from_", help="A model to adapt, such as starter.")
 @click.option("--exclude", multiple=True, help="Test data, whose sentences are not used. May be repeated.")
+@click.option(
+    "--valid", multiple=True, help="Data for choosing the epoch. May be repeated.  [default: a tenth]"
+)
 @click.option("--exhaustive", is_flag=True, help="Each text's aspects are all listed, whatever the format.")
 @cli_options.input_options
 @cli_options.model_options()
@@ -69,7 +83,7 @@ def fit(data: tuple[str, ...], kge: str | None, from_: str | None, **options: An
     DATA is labelled files, or data sets such as mams-train and laptop14-train. Left out, it is huliu,
     Hu and Liu's product reviews.
     """
-    console.one_use_of_standard_input(*data, kge, from_, options["valid"], *options["exclude"])
+    console.one_use_of_standard_input(*data, kge, from_, *options["valid"], *options["exclude"])
     paths = {name: path and console.artifact_path(path) for name, path in (("kge", kge), ("from_", from_))}
     click.echo(absa.fit(data, **cli_options.given(options | paths)))
 
@@ -77,11 +91,12 @@ def fit(data: tuple[str, ...], kge: str | None, from_: str | None, **options: An
 @cli.command()
 @click.argument("model")
 @click.argument("data")
+@cli_options.topics_option
 @cli_options.input_options
 @cli_options.runtime_options
 @console.json_option
 def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
-    """Score the polarities of DATA's aspects and, if the model finds aspects, its finding them."""
+    """Score the polarities of the aspects in DATA and, if the model finds them, its aspects and opinions."""
     console.one_use_of_standard_input(model, data)
     console.print_scores(absa.evaluate(console.artifact_path(model), data, **options), as_json)
 
@@ -100,13 +115,14 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
     "--out", type=click.Path(dir_okay=False), help="A .jsonl or .csv file. An unfinished one is continued."
 )
 @click.option("--format", help="jsonl or csv.  [default: by --out, else jsonl]")
+@cli_options.topics_option
 @click.option("--find", is_flag=True, help="Find the aspects also where the records give some.")
 @click.option("--strict", is_flag=True, help="Stop at a row that cannot be read, and do not skip it.")
 @click.option("--force", is_flag=True, help="Replace --out, and do not continue it.")
 @cli_options.language_option
 @cli_options.runtime_options
 def predict(model: str, file: str | None, **options: Any) -> None:
-    """Find and classify the aspects of the reviews in FILE, or on standard input, and print records.
+    """Find the opinions and aspects of the reviews in FILE, or on standard input, and print records.
 
     FILE is CSV, TSV, xlsx, JSON Lines, Parquet, plain text with a review a line, or any labelled format.
     MODEL may be the word starter.
@@ -114,7 +130,7 @@ def predict(model: str, file: str | None, **options: Any) -> None:
     \b
       absa predict starter reviews.csv | absa report --by product --date date --out report.html
     """
-    console.one_use_of_standard_input(model, file or "-")
+    console.one_use_of_standard_input(model, file or "-", options["topics"])
     if file is None:
         log.info("No FILE given: reading records from standard input.")
     absa.predict(console.artifact_path(model), file or "-", **options)
@@ -131,7 +147,11 @@ def predict(model: str, file: str | None, **options: Any) -> None:
 @click.option("--date-order", help="dmy, mdy or ymd, where the dates do not show it.")
 @click.option("--id-column", help="The column that names a quote's row.  [default: such as id or review_id]")
 @click.option("--terms", help="A CSV file with the columns term and topic, to join, part or drop terms.")
-@click.option("--min-confidence", type=float, help="A less sure answer counts as neutral.  [default: 0.7]")
+@click.option(
+    "--min-confidence",
+    type=float,
+    help="A less sure answer counts as neutral.  [default: 0.7, but all opinions count]",
+)
 @click.option("--synonyms/--no-synonyms", default=True, show_default=True, help="Join WordNet's synonyms.")
 @click.option("--kge", help="A graph, or its vectors. Terms that name one of its entities are joined too.")
 @click.option(
@@ -158,6 +178,7 @@ def report(file: str | None, kge: str | None, **options: Any) -> None:
 )
 @click.option("--port", default=8000, show_default=True, help="0 takes any free one.")
 @click.option("--max-body", type=click.IntRange(min=1), help="Bytes of a request.  [default: 1 MiB]")
+@cli_options.topics_option
 @cli_options.language_option
 @cli_options.runtime_options
 def serve(model: str, **options: Any) -> None:
@@ -172,12 +193,13 @@ def serve(model: str, **options: Any) -> None:
 @click.option("--file", help="Records to explain, in place of TEXT.")
 @click.option("--html", "--out", "html", type=click.Path(path_type=Path), help="Also write this page.")
 @click.option("--force", is_flag=True, help="Replace the page if it exists.")
+@cli_options.topics_option
 @cli_options.input_options
 @cli_options.language_option
 @console.device_option
 @console.json_option
 def explain(model: str, text: str | None, file: str | None, html: Path | None, **options: Any) -> None:
-    """Show what each view attended to, the linked entities, and the description that was read.
+    """Show the opinions, what each view attended to, the linked entities and any description.
 
     \b
       absa explain MODEL "Great [food] but the [service] is dreadful."
@@ -198,7 +220,9 @@ def explain(model: str, text: str | None, file: str | None, html: Path | None, *
         [*stream_file(file, reading)] if file else [explanation.marked_review(text or "", options["aspects"])]
     )
     path = console.artifact_path(model)
-    records = explanation.explain_reviews(path, reviews, options["device"], options["any_language"])
+    records = explanation.explain_reviews(
+        path, reviews, options["device"], options["any_language"], options["topics"]
+    )
     if html:
         outputs.write_whole(html, heatmaps.page(records))
     if options["as_json"]:
@@ -223,6 +247,7 @@ def explain(model: str, text: str | None, file: str | None, html: Path | None, *
 @click.option(
     "--oracle", is_flag=True, help="Also report the best test scores of any epoch. It chooses nothing."
 )
+@click.option("--valid", help="Data for choosing the epoch.  [default: a tenth of the sentences]")
 @click.option("--shard", help="Run one part of the cells, such as 1/4.")
 @click.option("--prepare", is_flag=True, help="Write the features, for a machine without data or spaCy.")
 @click.option("--report-only", is_flag=True, help="Run nothing, and report the finished cells.")

@@ -16,16 +16,16 @@ language_option = click.option(
     "--any-language", is_flag=True, help="Answer also the reviews in a language that the model cannot read."
 )
 
-kge_option = click.option("--kge", help="Vectors and their graph, from `kgembed train`.")
-valid_option = click.option(
-    "--valid", help="Data for choosing the epoch.  [default: a tenth of the sentences]"
+topics_option = click.option(
+    "--topics", help="A table of your own topics, with the columns topic and, optionally, example."
 )
+kge_option = click.option("--kge", help="Vectors and their graph, from `kgembed train`.")
 
 
 def model_options(*left_out: str) -> Callable[[Command], Command]:
-    """Every setting of a model, and the two inputs that `fit` and `compare` share."""
+    """Every setting of a model, and its vectors."""
     declared = settings.as_options({name: one for name, one in OPTIONS.items() if name not in left_out})
-    return lambda command: kge_option(valid_option(declared(command)))
+    return lambda command: kge_option(declared(command))
 
 
 def runtime_options(command: Command) -> Command:

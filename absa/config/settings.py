@@ -59,6 +59,7 @@ class FeatureConfig:
     )
     noise: float = setting("the share of knowledge vectors to redraw at random.", 0.0, model="kgan", **_SHARE)
     domain: str | None = setting("a word, such as laptop, to choose descriptions by.", None, model="kagrmn")
+    opinions: bool = False  # it finds opinions too; that follows from the data
     has_own_words: bool = False  # the encoder is a user's file of word vectors
     needs: Needs = Needs()
     feature_seed: int = 0  # the run's seed where features are random, so that other runs share theirs
@@ -100,6 +101,7 @@ class NetworkConfig:
         "On the encoder's output, or before kagrmn's last layer.", 0.1, shown=_PRESET, least=0, most=0.99
     )
     bilstm: bool = False
+    topics: tuple[str, ...] = ()  # of the training data's opinions
 
     views: tuple[str, ...] = setting(
         "any of context,syntax,knowledge.", (), shown="all that can be had", model="kgan", parse=_parse_views

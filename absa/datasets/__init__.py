@@ -7,19 +7,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from absa.datasets import published
+from absa.datasets import dmaste, published, written_sentences
 from absa.datasets.splitting import hold_out
 from absa.formats import huliu
 from absa.formats.readers import read_file
 from absa.formats.reading import Reading
-from absa.records import CONFLICT, Review, require_labels, sentence_key
+from absa.records import CONFLICT, Review, require_labels, sentence_key, with_aspects
 from kgembed.common import InputError, resources, store, textfiles
 
 log = logging.getLogger(__name__)
 
 DEFAULT = "huliu"
 _HULIU = ("huliu", "huliu-train", "huliu-test", "huliu-completed")
-NAMES = (*_HULIU, *(name for name in published.FILES if not name.startswith("huliu")))
+WRITTEN = "written"
+NAMES = (*_HULIU, WRITTEN, *(name for name in published.FILES if not name.startswith("huliu")))
 HULIU_CORPORA = {
     "product_reviews_1": (
         "Apex_AD2600_Progressive_scan_DVD player",
@@ -59,11 +60,14 @@ class Dataset:
 
     @cached_property
     def examples(self) -> list[Review]:
-        """The reviews whose aspects are given. What is left out is said, once."""
+        """The reviews whose aspects or opinions are given. What is left out is said, once."""
         name, reviews = self.inputs[0].name, self.read()
         require_labels(reviews)
+        reviews = [with_aspects(review) if review.aspects is None else review for review in reviews]
         aspects = [aspect for review in reviews for aspect in review.aspects or ()]
-        if not any(aspect.is_example for aspect in aspects):
+        if not any(aspect.is_example for aspect in aspects) and not any(
+            review.opinions for review in reviews
+        ):
             raise InputError(
                 f"{name} has no labelled aspects. Each needs a term from its text, and a polarity."
             )
@@ -72,7 +76,12 @@ class Dataset:
             for aspect in aspects
             if not aspect.is_example
         )
-        if left_out:
+        left_out["whose term is not in the text"] += sum(
+            bool(opinion.phrase and not opinion.span)
+            for review in reviews
+            for opinion in review.opinions or ()
+        )
+        if left_out := +left_out:
             counts = " and ".join(f"{count:,} {reason}" for reason, count in left_out.items())
             log.warning("%s: aspects left out: %s.", name, counts)
         return [review for review in reviews if review.aspects is not None]
@@ -90,7 +99,8 @@ def open_dataset(
         return dataset
 
     def read() -> list[Review]:
-        return [replace(review, aspects=review.aspects or (), exhaustive=True) for review in dataset.read()]
+        reviews = (with_aspects(review) if review.aspects is None else review for review in dataset.read())
+        return [replace(review, aspects=review.aspects or (), exhaustive=True) for review in reviews]
 
     inputs = [replace(item, role=f"exhaustive {item.role}") for item in dataset.inputs]
     return replace(dataset, inputs=inputs, read=read)
@@ -114,6 +124,8 @@ def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:
 
 def _open(data: store.PathLike, role: str, reading: Reading) -> Dataset:
     path = Path(data)
+    if data == WRITTEN and not path.is_file():
+        return _written(role)
     if data in NAMES and not path.is_file():
         return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
@@ -131,8 +143,24 @@ def read_examples(datasets: Sequence[Dataset]) -> list[Review]:
 def _published(name: str, role: str) -> Dataset:
     source = published.FILES[name]
     file = source.read()
-    inputs = [store.Input(role, name, source.sha256)]
-    return Dataset(name.removesuffix("-train"), inputs, lambda: read_file(file), [source.licence])
+    inputs, topics = [store.Input(role, name, source.sha256)], dmaste.topic_lines(name)
+    inputs += [store.Input(role, f"{name}'s topics", store.hash_json(topics))] if topics else []
+    return Dataset(
+        name.removesuffix("-train"),
+        inputs,
+        lambda: dmaste.with_topics(read_file(file), topics),
+        [source.licence],
+    )
+
+
+def _written(role: str) -> Dataset:
+    files = written_sentences.files()
+    return Dataset(
+        WRITTEN,
+        [store.Input(role, WRITTEN, store.hash_json([file.as_input(role).sha256 for file in files]))],
+        lambda: [review for file in files for review in written_sentences.read(file)],
+        ["Model-written and model-labelled sentences of this project: MIT"],
+    )
 
 
 def _huliu_files(corpus: str) -> list[textfiles.TextFile]:

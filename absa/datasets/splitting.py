@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from absa.records import sentence_key
 
@@ -12,10 +12,9 @@ class _HasText(Protocol):
     def text(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=_HasText)
-
-
-def hold_out(reviews: Sequence[Item], share: float, seed: int | str) -> tuple[list[Item], list[Item]]:
+def hold_out[Item: _HasText](
+    reviews: Sequence[Item], share: float, seed: int | str
+) -> tuple[list[Item], list[Item]]:
     """The kept and the held-out reviews. Which sentences go does not depend on their order."""
     keys = [sentence_key(review.text) for review in reviews]
     shuffled = sorted(set(keys), key=lambda key: hashlib.sha256(f"{seed} {key}".encode()).digest())

@@ -1,26 +1,39 @@
 """Scoring a stored model on labelled data."""
 
 import logging
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from absa.datasets import open_dataset
 from absa.formats.reading import Reading
-from absa.inference.prediction import load
+from absa.formats.topic_list import Topics
+from absa.inference.prediction import Model, load
+from absa.inference.topics import OTHER
 from absa.records import CONFLICT, Review
+from absa.text.sentences import sentence_starts
 from absa.training import overlap, starter
-from absa.training.metrics import all_variants_right, describe_collapse, f1, polarity_scores
+from absa.training.metrics import (
+    BY_SENTENCE,
+    all_variants_right,
+    describe_collapse,
+    f1,
+    polarity_scores,
+    set_f1,
+)
 from kgembed.common import devices, store, textfiles
 
 log = logging.getLogger(__name__)
 
 _FEWEST_TO_JUDGE = 20  # aspects; fewer may all get one label by chance
+_NEARLY_ALL = 0.9
 
 
 def evaluate(
     model: store.PathLike,
     data: store.PathLike,
     *,
+    topics: Topics | None = None,
     encoding: str = textfiles.UTF8,
     input_format: str | None = None,
     device: str = "auto",
@@ -30,12 +43,13 @@ def evaluate(
 
     For a model that finds aspects, also `extraction_f1` and `end_to_end_f1` on the exhaustive records.
     Where every record says whose variant it is, as in ARTS, also `all_variants_right`.
+    For opinions, where the data allows: `triplet_f1`, `complaint_f1`, `praise_f1` and `topic_accuracy`.
 
     Args:
         model: What `fit` returned, or `starter`.
         data: A labelled file, or the name of a data set.
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
-        device, full_precision: As in `load`.
+        topics, device, full_precision: As in `load`.
     """
     device = devices.choose_device(device)
     starter.require_model(model)
@@ -45,7 +59,9 @@ def evaluate(
     searched = [review for review in reviews if review.is_exhaustive and artifact.config["tagger"]]
     scored = [*searched, *(review for review in reviews if any(a.is_example for a in review.aspects or ()))]
     overlap.warn_of_model(name, (review.text for review in scored), artifact)
-    opened = load(artifact.path, device=device, full_precision=full_precision, any_language=True)
+    opened = load(
+        artifact.path, topics=topics, device=device, full_precision=full_precision, any_language=True
+    )
 
     sources, pairs = [], []
     for review, answer in zip(reviews, opened.stream(reviews), strict=True):
@@ -56,12 +72,55 @@ def evaluate(
     if len(pairs) >= _FEWEST_TO_JUDGE and (collapse := describe_collapse(pairs)):
         log.warning("On this data, %s", collapse)
     scores = polarity_scores(pairs)
-    if None not in sources:
+    if sources and None not in sources:
         scores["all_variants_right"] = all_variants_right(sources, pairs)
     if searched:
-        scores |= span_scores(searched, opened.stream(replace(review, aspects=None) for review in searched))
+        found = list(opened.stream(replace(review, aspects=None) for review in searched))
+        scores |= span_scores(searched, found)
+        scores |= opinion_scores(searched, found)
     elif artifact.config["tagger"]:
         log.info("%s marks only some of each text's aspects, so finding them is not scored.", name)
+    return scores | (_topic_scores(reviews, opened) if opened.featuriser.config.opinions else {})
+
+
+def _topic_scores(reviews: Sequence[Review], model: Model) -> dict[str, float]:
+    """On the gold opinions, where nearly all their topics are among the model's."""
+    gold = {
+        (at, number): opinion.topic.casefold()
+        for at, review in enumerate(reviews)
+        for number, opinion in enumerate(review.opinions or ())
+        if opinion.topic
+    }
+    known = {OTHER, *map(str.casefold, model.topic_of.names)}
+    if sum(topic in known for topic in gold.values()) < _NEARLY_ALL * len(gold):
+        log.info("The data's topics are not the model's, so they are not scored. Name them with --topics.")
+        return {}
+    hits = (
+        [gold[key] == topic.casefold() for key, topic in model.topics_of(reviews).items() if key in gold]
+        if gold
+        else []
+    )
+    return {"topic_accuracy": sum(hits) / len(hits)} if hits else {}
+
+
+def opinion_scores(gold: Sequence[Review], answers: Sequence[Review]) -> dict[str, float]:
+    """A record with an opinion that has no phrase has no triplets to score, and counts as one sentence."""
+    triplets, verdicts = (
+        (set[object](), set[object]()),
+        (set[tuple[object, ...]](), set[tuple[object, ...]]()),
+    )
+    for at, (review, answer) in enumerate(zip(gold, answers, strict=True)):
+        if review.opinions is None or answer.opinions is None:
+            continue
+        is_phrased = all(opinion.span for opinion in review.opinions)
+        starts = sentence_starts(review.text) if is_phrased else []
+        for side, own in enumerate((answer.opinions, review.opinions)):
+            triplets[side].update((at, one.span, one.aspect_span, one.polarity) for one in own if is_phrased)
+            verdicts[side].update((one.polarity, at, bisect_right(starts, one.start or 0)) for one in own)
+    scores = {"triplet_f1": set_f1(*triplets)} if triplets[1] else {}
+    for name, polarity in BY_SENTENCE.items():
+        found, wanted = ({one for one in own if one[0] == polarity} for own in verdicts)
+        scores |= {name: set_f1(found, wanted)} if wanted else {}
     return scores
 
 

@@ -1,13 +1,15 @@
 """The parts of reviews that hold their aspects, each short enough for one pass."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
-from absa.features.passages import Pairs, Target
+from absa.features.passages import Mark, Pairs, Range, Target
 from absa.records import Aspect, Review
 from absa.text.sentences import prose, unescape
 from absa.text.words import Spans, cut_passages, find_words, overlapping, printable, spell
@@ -25,6 +27,7 @@ class Excerpt:
     spans: Spans  # of its words
     targets: list[Target] = field(default_factory=list)
     origins: Pairs = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
 
     @cached_property
     def words(self) -> list[str]:
@@ -35,19 +38,28 @@ class Excerpt:
         return Excerpt(self.text[spans[0, 0] : spans[-1, 1]], spans - spans[0, 0])
 
 
+# An excerpt, where it starts in the unescaped text, and the words of each of its aspects
+_Cut = tuple[Excerpt, int, dict[int, Range]]
+
+
 def find_excerpts(
     reviews: Sequence[Review],
     is_wanted: Callable[[Aspect], bool],
     fits: Callable[[str], bool],
     is_searched: Callable[[Review], bool] = lambda _: False,
     by_sentence: bool = False,
+    with_marks: bool = False,
 ) -> list[Excerpt]:
-    """Those with a wanted aspect, and all of a review that is searched. Equal texts share an excerpt."""
+    """Those with a wanted aspect or a mark, and all of a searched review. Equal texts share an excerpt."""
     excerpts: list[Excerpt] = []
     by_text: dict[str, Excerpt] = {}
     for review_index, review in enumerate(reviews):
-        keeps_all = is_searched(review)
-        for cut, start, aspects in _cut(review, is_wanted, fits, by_sentence, keeps_all):
+        keeps_all, has_marks = is_searched(review), with_marks and bool(review.opinions)
+        cuts = list(_cut(review, is_wanted, fits, by_sentence, keeps_all or has_marks))
+        marks = _marks(review, review_index, cuts) if has_marks and cuts else {}
+        for number, (cut, start, aspects) in enumerate(cuts):
+            if not (keeps_all or aspects or number in marks):
+                continue
             targets = [Target(*words, (review_index, index)) for index, words in aspects.items()]
             for at in range(0, len(targets) or 1, _MOST_TARGETS):
                 added = targets[at : at + _MOST_TARGETS]
@@ -55,9 +67,43 @@ def find_excerpts(
                     by_text[cut.text] = Excerpt(cut.text, cut.spans)
                     excerpts.append(by_text[cut.text])
                 by_text[cut.text].targets.extend(added)
+            by_text[cut.text].marks.extend(marks.get(number, ()))
             if keeps_all:
                 by_text[cut.text].origins.append((review_index, start))
     return excerpts
+
+
+def _marks(review: Review, review_index: int, cuts: list[_Cut]) -> dict[int, list[Mark]]:
+    """For each cut, the opinions whose phrase, or else whose aspect, starts in it."""
+    places = unescape(printable(review.text))[1]
+    words = np.concatenate([cut.spans + start for cut, start, _ in cuts])
+    bounds = [0, *accumulate(len(cut.spans) for cut, *_ in cuts)]
+
+    def locate(span: tuple[int, int] | None) -> tuple[int | None, Range | None]:
+        if span is None:
+            return None, None
+        ((first, last),) = overlapping(words, np.array([_unescaped(span, places)])).tolist()
+        number = bisect_right(bounds, first) - 1
+        return number, (first - bounds[number], min(last, bounds[number + 1] - 1) - bounds[number])
+
+    marks, unplaced = defaultdict(list), set()
+    for at, opinion in enumerate(review.opinions or ()):
+        (home, phrase), (of_aspect, aspect) = locate(opinion.span), locate(opinion.aspect_span)
+        home = next((own for own in (home, of_aspect) if own is not None), 0 if len(cuts) == 1 else None)
+        mark = Mark(
+            (review_index, at), phrase, aspect if of_aspect == home else None, opinion.polarity, opinion.topic
+        )
+        if home is not None:
+            marks[home].append(mark)
+        elif opinion.polarity not in unplaced:
+            unplaced.add(opinion.polarity)
+            for number in range(len(cuts)):
+                marks[number].append(replace(mark, is_here=False))
+    return marks
+
+
+def _unescaped(span: tuple[int, int], places: Sequence[int]) -> tuple[int, int]:
+    return bisect_right(places, span[0]) - 1, bisect_left(places, span[1])
 
 
 def _cut(
@@ -66,16 +112,13 @@ def _cut(
     fits: Callable[[str], bool],
     by_sentence: bool,
     keeps_all: bool,
-) -> Iterator[tuple[Excerpt, int, dict[int, tuple[int, int]]]]:
-    """Each excerpt, where it starts in the unescaped text, and each of its aspects' first and last word."""
+) -> Iterator[_Cut]:
     numbered = enumerate(review.aspects or ())
     spans = {index: aspect.span for index, aspect in numbered if aspect.span and is_wanted(aspect)}
     if not spans and not keeps_all:
         return
     text, places = unescape(printable(review.text))
-    spans = {
-        at: (bisect_right(places, start) - 1, bisect_left(places, end)) for at, (start, end) in spans.items()
-    }
+    spans = {at: _unescaped(span, places) for at, span in spans.items()}
     blanked = prose(text)
     text = blanked if all(blanked[start:end].strip() for start, end in spans.values()) else text
     whole = Excerpt(text, find_words(text))

@@ -10,6 +10,7 @@ from absa.features.descriptions import Describer
 from absa.features.excerpts import Excerpt, find_excerpts
 from absa.features.linking import aspect_name, subgraph
 from absa.features.passages import Features, Matrix, Passage, Table, Target
+from absa.features.spacing import as_typed
 from absa.features.tokens import Subwords, Tokeniser, WholeWords
 from absa.features.word_vectors import WordVectors
 from absa.records import Aspect, Review
@@ -32,13 +33,32 @@ class Featuriser:
         """A tagger also learns from conflicts, and from all the text of an exhaustive record."""
         if not self.config.tagger:
             return self(reviews, lambda aspect: aspect.is_example)
-        return self._featurise(
-            reviews, lambda _: True, lambda review: review.is_exhaustive, self.config.by_sentence
+        # Two in three, so that the model knows both forms.
+        typed = [as_typed(one) if one.opinions and at % 3 else one for at, one in enumerate(reviews)]
+        features = self._featurise(
+            typed if self.config.opinions else reviews,
+            lambda _: True,
+            lambda review: review.is_exhaustive,
+            self.config.by_sentence,
+            self.config.opinions,
         )
+        for passage in features.passages if self.config.opinions else ():
+            passage.complete = [at for at, _ in passage.origins if reviews[at].opinions is not None]
+        return features
 
     def for_search(self, reviews: Sequence[Review]) -> Features:
-        """Each sentence of the reviews whose aspects are not given."""
-        return self._featurise(reviews, lambda _: False, lambda review: review.aspects is None, True)
+        """Each sentence of the reviews whose aspects are not given.
+
+        A model of opinions searches all, and classifies the given aspects in the same pass.
+        """
+        has_opinions = self.config.opinions
+        return self._featurise(
+            reviews, lambda _: has_opinions, lambda one: has_opinions or one.aspects is None, True
+        )
+
+    def for_topics(self, reviews: Sequence[Review]) -> Features:
+        """The sentences that hold the given opinions."""
+        return self._featurise(reviews, lambda _: False, lambda _: False, True, with_marks=True)
 
     def _featurise(
         self,
@@ -46,9 +66,10 @@ class Featuriser:
         is_wanted: Callable[[Aspect], bool],
         is_searched: Callable[[Review], bool],
         by_sentence: bool,
+        with_marks: bool = False,
     ) -> Features:
         tokeniser = self.vocabulary if isinstance(self.vocabulary, Subwords) else WholeWords(self.vocabulary)
-        excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits, is_searched, by_sentence)
+        excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits, is_searched, by_sentence, with_marks)
         parses: Sequence[pipelines.Parse | None] = [None] * len(excerpts)
         if excerpts and self.config.needs.parse:
             parses = list(pipelines.parse([excerpt.words for excerpt in excerpts]))
@@ -87,7 +108,9 @@ class Featuriser:
                 target = replace(target, name=name, knowledge_row=vectors.row(name))
             return target
 
-        passage = Passage(excerpt.words, tokeniser(excerpt.text, excerpt.spans), excerpt.targets)
+        passage = Passage(
+            excerpt.words, tokeniser(excerpt.text, excerpt.spans), excerpt.targets, marks=excerpt.marks
+        )
         if self.config.needs.aspect_pass or self.config.knowledge == "aspect vectors":
             passage.targets = [*map(complete, excerpt.targets)]
         if excerpt.origins:

@@ -32,7 +32,7 @@ def join_some(passages: Sequence[Passage], share: float, rng: random.Random) -> 
     for passage in rng.sample(passages, len(passages)):
         # A pair tells the tagger of its other words only if both halves do.
         alike = waiting[passage.is_exhaustive]
-        if not passage.targets or rng.random() >= share:
+        if not passage.targets or passage.marks or passage.complete or rng.random() >= share:
             kept.append(passage)
         elif not alike:
             alike.append(passage)

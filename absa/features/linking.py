@@ -45,7 +45,7 @@ def subgraph(excerpt: Excerpt, knowledge: kgembed.WordTable, tokeniser: Tokenise
 def coverage(passages: Sequence[Passage]) -> dict[str, int]:
     """How many words, running words or aspects the graph has something for. Punctuation is not counted."""
     targets = [target for passage in passages for target in passage.targets]
-    if targets[0].description or targets[0].knowledge_row is not None:
+    if targets and (targets[0].description or targets[0].knowledge_row is not None):
         covered = sum(bool(t.description.entity if t.description else t.knowledge_row) for t in targets)
         return {"aspects": len(targets), "covered_aspects": covered}
     counts: Counter[tuple[str, bool]] = Counter()

@@ -1,15 +1,14 @@
-"""A passage's features: plain numbers, all that training and prediction need. No label is among them."""
+"""A passage's features: plain numbers, all that training and prediction need. No network reads a label."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Matrix = NDArray[np.float32]
 Pairs = list[tuple[int, int]]
-Key = TypeVar("Key", bound=Hashable)
+Range = tuple[int, int]  # a first and a last word
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,18 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Mark:
+    """A gold opinion. Only losses and scores read it."""
+
+    source: tuple[int, int]  # its review, and its place there
+    phrase: Range | None
+    aspect: Range | None  # None also where it lies in another passage
+    polarity: str | None
+    topic: str | None
+    is_here: bool = True  # else it has no words, and may belong to any of its review's passages
+
+
+@dataclass(frozen=True)
 class Subgraph:
     """A passage's words, then their neighbours in the knowledge graph."""
 
@@ -65,6 +76,8 @@ class Passage:
     origins: Pairs = field(default_factory=list)
     starts: list[int] | None = None  # of its words, from there
     is_synthetic: bool = False  # its aspect is any noun, so the tagger learns nothing from it
+    marks: list[Mark] = field(default_factory=list)
+    complete: list[int] = field(default_factory=list)  # the reviews that have it, and list all their opinions
 
     @property
     def is_exhaustive(self) -> bool:
@@ -81,7 +94,7 @@ class Features:
     knowledge: Matrix | None
 
 
-class Table(Generic[Key]):
+class Table[Key: Hashable]:
     """Gathers the few vectors that some passages use."""
 
     def __init__(self, width: int, find: Callable[[Key], Matrix | None]) -> None:

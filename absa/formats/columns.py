@@ -15,6 +15,7 @@ LABELLED = {
     "end": ("end", "to"),
     "ordinal": ("ordinal",),
 }
+OF_OPINIONS = ("phrase", "phrase_start", "phrase_end", "topic")
 _TEXT_NAME = re.compile(
     r"(customer|user|guest|full)?(text|sentence|body|content|verbatim|(review|comment|feedback)s?(text|body|content)?)"
 )
@@ -28,9 +29,16 @@ def cell_text(cell: object) -> str:
 
 
 def labelled_columns(names: Sequence[Any]) -> dict[str, int]:
-    """Empty unless the names are those of a table with one aspect a row."""
+    """Empty unless the names are those of a table with one aspect or opinion a row."""
     columns = tables.find_columns(names, LABELLED)
-    return columns if "text" in columns and "aspect" in columns else {}
+    has_phrases = "polarity" in columns and opinion_columns(names)
+    return columns if "text" in columns and ("aspect" in columns or has_phrases) else {}
+
+
+def opinion_columns(names: Sequence[Any]) -> dict[str, int]:
+    """Empty without a column of phrases, for then a topic is the user's own."""
+    columns = tables.find_columns(names, {name: (tables.plain_name(name),) for name in OF_OPINIONS})
+    return columns if "phrase" in columns else {}
 
 
 def find_named(names: Sequence[Any], asked: str | None = None) -> list[int]:
@@ -124,6 +132,6 @@ def other_columns(names: Sequence[str], used: set[int]) -> dict[str, int]:
     for at, name in enumerate(names):
         if at not in used:
             name = "id" if name.lower() == "id" else name
-            is_taken = name in others or name in ("", "text", "aspects", "exhaustive")
+            is_taken = name in others or name in ("", "text", "aspects", "opinions", "exhaustive")
             others[f"{name or 'column'}_{at + 1}" if is_taken else name] = at
     return others

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from absa.formats import annotations, arts, columns, tokenised
+from absa.formats import annotations, arts, columns, tokenised, triplets
 from absa.formats.reading import DEEPEST, SAMPLE, Reading
 from absa.records import Record, Review, from_record, ordinal_start
 from kgembed.common import InputError, tables, textfiles
@@ -149,7 +149,8 @@ def _is_arts(record: Record) -> bool:
 def _is_known(record: object) -> bool:
     if not isinstance(record, dict):
         return True
-    return isinstance(record.get("text"), str) or isinstance(record.get("token"), list) or _is_arts(record)
+    has_lists = any(isinstance(record.get(name), list) for name in ("token", "quadruples"))
+    return isinstance(record.get("text"), str) or has_lists or _is_arts(record)
 
 
 def _is_keyed_table(record: Record) -> bool:
@@ -216,6 +217,8 @@ def _reviews(record: object, place: str) -> list[Review]:
     if isinstance(record, dict) and "text" not in record:
         if "token" in record:
             return [tokenised.from_dualgcn(record, place)]
+        if "quadruples" in record:
+            return [triplets.from_memd(record, place)]
         if _is_arts(record):
             return [arts.from_example(key, example, f"{place}, {key!r}") for key, example in record.items()]
     if isinstance(record, dict) and "span" in record and "aspects" not in record and "text" in record:

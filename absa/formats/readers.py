@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
-from absa.formats import delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised
+from absa.formats import delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised, triplets
 from absa.formats.reading import Reading
 from absa.records import Review, with_numbered_labels
 from kgembed.common import InputError, store, textfiles
@@ -25,7 +25,8 @@ class _Research(NamedTuple):
 
 _RESEARCH = {
     "three-line": _Research("three lines an example", three_line.share, three_line.read),
-    "aste": _Research("ASTE's triplets", tokenised.aste_share, tokenised.read_aste),
+    "aste": _Research("ASTE's triplets", triplets.aste_share, triplets.read_aste),
+    "m-absa": _Research("M-ABSA's triplets", triplets.mabsa_share, triplets.read_mabsa),
     "pyabsa": _Research("PyABSA's tagged words", tokenised.pyabsa_share, tokenised.read_pyabsa),
     "huliu": _Research("Hu and Liu's format", huliu.share, huliu.read),
     "kgan": _Research("KGAN's marked words", tokenised.kgan_share, tokenised.read_kgan),

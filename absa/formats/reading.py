@@ -22,10 +22,11 @@ FORMATS = (
     "huliu",
     "kgan",
     "aste",
+    "m-absa",
     "pyabsa",
 )
-_ALIASES = {"txt": "text", "semeval": "xml", "xls": "xlsx"}
-_ALIASES |= dict.fromkeys(["jsonl", "ndjson", "arts", "dualgcn", "doccano", "label-studio"], "json")
+_ALIASES = {"txt": "text", "semeval": "xml", "xls": "xlsx", "dmaste": "aste"}
+_ALIASES |= dict.fromkeys(["jsonl", "ndjson", "arts", "dualgcn", "memd", "doccano", "label-studio"], "json")
 _MOST_NAMED = 100  # faulty rows that get a message each
 # More than both of these is a fault of the file, and not of some rows.
 _FEW_ROWS, _SMALL_SHARE = 10, 0.01

@@ -5,8 +5,10 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from absa.formats.reading import DEEPEST
-from absa.records import Aspect, Record, Review, make_review, one_per_span, parse_offset
+from absa.records import Aspect, Opinion, Record, Review, make_review, one_per_span, parse_offset
 from kgembed.common import InputError, textfiles
+
+_OPINIONS = ("Opinion", "aspectCategory")
 
 
 def is_xml(head: str, is_expected: bool) -> bool:
@@ -21,7 +23,8 @@ def read(file: textfiles.TextFile) -> list[Review]:
     sentences = list(root.iter("sentence"))
     if not sentences:
         raise InputError(f"{file.name}: it has no <sentence> elements. Give a SemEval or MAMS file.")
-    return [_review(sentence, file.name, lines) for sentence in sentences]
+    has_opinions = any(element.tag in _OPINIONS for element in root.iter())
+    return [_review(sentence, file.name, lines, has_opinions) for sentence in sentences]
 
 
 def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
@@ -61,7 +64,7 @@ def _parse(file: textfiles.TextFile) -> tuple[Element, dict[Element, int]]:
     return builder.close(), lines
 
 
-def _review(sentence: Element, name: str, lines: dict[Element, int]) -> Review:
+def _review(sentence: Element, name: str, lines: dict[Element, int], has_opinions: bool) -> Review:
     place = f"{name}:{lines[sentence]}"
     text = sentence.findtext("text")
     if text is None:
@@ -75,7 +78,16 @@ def _review(sentence: Element, name: str, lines: dict[Element, int]) -> Review:
     extra: Record = {"id": sentence.get("id")} if "id" in sentence.attrib else {}
     if sentence.get("OutOfScope", "").lower() == "true":  # its aspects were not marked
         extra["exhaustive"] = False
-    return make_review(text, aspects, extra, place)
+    # These layouts mark no phrases. Their opinions have a category, and maybe a target.
+    opinions = [_opinion(one, f"{name}:{lines[one]}") for one in sentence.iter() if one.tag in _OPINIONS]
+    return make_review(text, aspects, extra, place, opinions if has_opinions else None)
+
+
+def _opinion(element: Element, place: str) -> Opinion:
+    aspect = _aspect(element, place) if element.get("target", "NULL") != "NULL" else None
+    return Opinion(
+        polarity=element.get("polarity"), topic=element.get("category"), aspect=aspect, place=place
+    )
 
 
 def _aspect(element: Element, place: str) -> Aspect:

@@ -1,12 +1,12 @@
-"""A table's rows as reviews: one review a row, or one aspect a row."""
+"""A table's rows as reviews: one review a row, or one aspect or opinion a row."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, groupby, islice, pairwise, starmap
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from absa.formats import columns
 from absa.formats.reading import SAMPLE, Reading
@@ -15,9 +15,12 @@ from absa.records import (
     OFFSET,
     OUTPUT_FIELDS,
     Aspect,
+    Opinion,
     Record,
     Review,
+    aspects_of,
     from_record,
+    judged_aspects,
     make_review,
     occurrences,
     ordinal_start,
@@ -53,8 +56,8 @@ def read(sheet: Sheet, reading: Reading) -> Iterator[Review]:
 
     placed = replace(sheet, rows=((place, row) for _, place, row in numbered))
     if known and not reading.takes_raw_text:
-        yield from _read_labelled(placed, known, cells, reading)
-    elif known and _has_terms(cells, known):
+        yield from _read_labelled(placed, known | columns.opinion_columns(sheet.names), cells, reading)
+    elif "aspect" in known and _has_terms(cells, known):
         reading.say(sheet.name, f"the aspects are those in the column {sheet.names[known['aspect']]!r}")
         yield from _read_labelled(placed, known, cells, reading)
     elif reading.takes_raw_text or "aspects" in sheet.names:
@@ -109,7 +112,8 @@ def _raw_layout(sheet: Sheet, sample: tables.Rows, reading: Reading) -> Callable
     listed = {
         name: at
         for at, name in enumerate(sheet.names)
-        if name == "aspects" and any(isinstance(cell, list) for row in sample for cell in row[at : at + 1])
+        if name in ("aspects", "opinions")
+        and any(isinstance(cell, list) for row in sample for cell in row[at : at + 1])
     }
     others = columns.other_columns(sheet.names, {*texts, *listed.values()}) | listed
 
@@ -122,7 +126,7 @@ def _raw_layout(sheet: Sheet, sample: tables.Rows, reading: Reading) -> Callable
 
 
 class _AspectRows:
-    """A table with one aspect a row. `known` has the positions of our columns."""
+    """A table with one aspect or opinion a row. `known` has the positions of our columns."""
 
     def __init__(self, sheet: Sheet, known: dict[str, int], trusts_confidence: bool = False) -> None:
         self.sheet, self.known, self.trusts_confidence = sheet, known, trusts_confidence
@@ -146,12 +150,37 @@ class _AspectRows:
             place, first = rows[0]
             text, extra = first[self.known["text"]], _others(self.sheet, others, first)
             try:
-                aspects = [*filter(None, starmap(self._aspect, rows))]
-                if aspects and not text.strip():
+                aspects = [
+                    *filter(None, (self._aspect(*row) for row in rows if not self._is_opinion(row[1])))
+                ]
+                opinions = [self._opinion(*row) for row in rows if self._is_opinion(row[1])]
+                if (aspects or opinions) and not text.strip():
                     raise InputError(f"{place}: the text is empty. Repeat it on each of its aspects' rows.")
-                yield make_review(text, aspects or None, extra, place, exhaustive=False)
+                stated = opinions if "phrase" in self.known else None
+                review = make_review(text, aspects or None, extra, place, stated, exhaustive=False)
+                yield _with_implied(review, "confidence" in self.known) if opinions else review
             except InputError as error:
                 reading.fault(error)
+
+    def _is_opinion(self, row: list[str]) -> bool:
+        is_unnamed = "phrase" in self.known and self.cell(row, "polarity") and not self.cell(row, "aspect")
+        return bool(self.cell(row, "phrase") or self.cell(row, "topic") or is_unnamed)
+
+    def _opinion(self, place: str, row: list[str]) -> Opinion:
+        phrase, label, topic = (self.cell(row, column) for column in ("phrase", "polarity", "topic"))
+        start, end = (parse_offset(self.cell(row, f"phrase_{side}"), place) for side in ("start", "end"))
+        aspect = self._aspect(place, row) if self.cell(row, "aspect") else None
+        return Opinion(
+            phrase, start, end, label, topic, aspect, place=place, confidence=self._confidence(row)
+        )
+
+    def _confidence(self, row: list[str]) -> float | UnsetType | None:
+        """It belongs to the model's own answer, and not to a correction."""
+        copy = self.cell(row, MODEL_POLARITY)
+        is_models = (
+            spell_label(copy) == spell_label(self.cell(row, "polarity")) if copy else self.trusts_confidence
+        )
+        return _number(self.cell(row, "confidence")) if is_models else UNSET
 
     def _aspect(self, place: str, row: list[str]) -> Aspect | None:
         term, label, ordinal = (self.cell(row, column) for column in ("aspect", "polarity", "ordinal"))
@@ -165,11 +194,15 @@ class _AspectRows:
         term = term if start is None else row[self.known["aspect"]]
         if start is None and end is None and ordinal:
             start = ordinal_start(row[self.known["text"]], term, ordinal, place)
-        # A confidence belongs to the model's own answer, and not to a correction.
-        copy = self.cell(row, MODEL_POLARITY)
-        is_models = spell_label(copy) == spell_label(label) if copy else self.trusts_confidence
-        confidence = _number(self.cell(row, "confidence")) if is_models else UNSET
-        return Aspect(term, start, end, label, place=place, confidence=confidence)
+        return Aspect(term, start, end, label, place=place, confidence=self._confidence(row))
+
+
+def _with_implied(review: Review, is_predicted: bool) -> Review:
+    """An aspect without a row of its own takes its polarity from its opinions."""
+    own = {aspect.span for aspect in review.aspects or ()}
+    implied = (judged_aspects if is_predicted else aspects_of)(review.opinions or ())
+    aspects = [*(review.aspects or ()), *(aspect for aspect in implied if aspect.span not in own)]
+    return replace(review, aspects=tuple(sorted(aspects, key=lambda aspect: aspect.start or 0)))
 
 
 def _read_labelled(
@@ -181,7 +214,7 @@ def _read_labelled(
         cells = (columns.cell_text(cell).strip() for row in sample for cell in row[known[side] :][:1])
         if not all(map(OFFSET.fullmatch, filter(None, cells))):
             del table.known[side]
-    if sheet.names[table.known["aspect"]].lower() != "span":  # only SetFit's ordinal counts occurrences
+    if sheet.names[known.get("aspect", 0)].lower() != "span":  # only SetFit's ordinal counts occurrences
         table.known.pop("ordinal", None)
     yield from table.reviews(table.groups(), reading)
 
@@ -191,7 +224,10 @@ def _predicted_columns(names: list[str]) -> dict[str, int]:
     last = {tables.plain_name(name): at for at, name in enumerate(names)}
     ours = {name: tables.plain_name(name) for name in (*ANSWER_COLUMNS, MODEL_POLARITY)}
     known = {name: last[plain] for name, plain in ours.items() if plain in last}
-    return known if known.keys() >= set(ANSWER_COLUMNS) else {}
+    if not known.keys() >= set(ANSWER_COLUMNS):
+        return {}
+    later = {name: last.get(tables.plain_name(name), -1) for name in columns.OF_OPINIONS}
+    return known | (later if min(later.values()) >= 0 else {})
 
 
 def _read_predicted(sheet: Sheet, known: dict[str, int], reading: Reading) -> Iterator[Review]:

@@ -1,26 +1,21 @@
-"""Research formats that give words and not text: KGAN's, ASTE's, DualGCN's and PyABSA's.
+"""Research formats that give words and not text: KGAN's, DualGCN's and PyABSA's.
 
 The text is the words joined by spaces.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import Any
 
-from absa.records import Aspect, Review, make_review, merge_repeats, one_per_span
+from absa.records import Aspect, Review, make_review, merge_repeats
 from kgembed.common import InputError, textfiles
 
 Span = tuple[int, int, str]  # first word, end word (excluded), label
 
 _KGAN_MARK = re.compile(r"(.+)/([pn0])")
-_ASTE_LINE = re.compile(r"(.*)####\s*\[(\s*(?:\(.*\)[\s,]*)?)\]\s*")
 _PYABSA_LINE = re.compile(r"(.*\S)\s+(O|[BI]-ASP)\s+(\S+)\s*")
 _KGAN_LABELS = {"p": "positive", "n": "negative", "0": "neutral"}
-_TRIPLET = re.compile(
-    r"""\(\s*\[((?:\s*\d{1,9}\s*,?){1,999}+)\]\s*,\s*\[[\d,\s]*\]\s*,\s*['"](\w+)['"]\s*\)"""
-)
 _PYABSA_UNLABELLED = ("-100", "-999")
 
 
@@ -31,38 +26,44 @@ def kgan_share(lines: list[str]) -> float:
     return has_words * sum(map(bool, marked)) / len(lines)
 
 
-def aste_share(lines: list[str]) -> float:
-    return sum(bool(re.search(r"####\s*\[\s*(\(|\]\s*$)", line)) for line in lines) / len(lines)
-
-
 def pyabsa_share(lines: list[str]) -> float:
     return sum(bool(re.search(r"\s(O\s+-(1|100|999)|[BI]-ASP\s+\S+)\s*$", line)) for line in lines) / len(
         lines
     )
 
 
-def _lines(file: textfiles.TextFile) -> Iterator[tuple[str, str]]:
+def placed_lines(file: textfiles.TextFile) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(textfiles.split_lines(file.text()), start=1):
         yield f"{file.name}:{number}", line
 
 
-def _review(words: Sequence[str], spans: Iterable[Span], place: str, is_exhaustive: bool = True) -> Review:
-    text, starts = " ".join(words), [0, *accumulate(len(word) + 1 for word in words)]
-    aspects = []
-    for first, end, label in spans:
-        if not 0 <= first < end <= len(words):
+class Words:
+    """A sentence that was given as words."""
+
+    def __init__(self, words: Sequence[str], place: str) -> None:
+        self.text, self._place = " ".join(words), place
+        self._starts = [0, *accumulate(len(word) + 1 for word in words)]
+
+    def term(self, first: int, end: int, label: str | None = None) -> Aspect:
+        if not 0 <= first < end < len(self._starts):
             raise InputError(
-                f"{place}: an aspect covers words {first} to {end - 1}, and the sentence has {len(words)}. "
-                "Count words from 0."
+                f"{self._place}: a span covers words {first} to {end - 1}, and the sentence has "
+                f"{len(self._starts) - 1}. Count words from 0."
             )
-        aspects.append(Aspect(" ".join(words[first:end]), starts[first], polarity=label, place=place))
-    return make_review(text, aspects, {}, place, exhaustive=None if is_exhaustive else False)
+        start, stop = self._starts[first], self._starts[end] - 1
+        return Aspect(self.text[start:stop], start, stop, label, place=self._place)
+
+
+def _review(words: Sequence[str], spans: Iterable[Span], place: str, is_exhaustive: bool = True) -> Review:
+    sentence = Words(words, place)
+    aspects = [sentence.term(*span) for span in spans]
+    return make_review(sentence.text, aspects, {}, place, exhaustive=None if is_exhaustive else False)
 
 
 def read_kgan(file: textfiles.TextFile) -> list[Review]:
     """`the battery/p life/p is good`. Only the ending goes, so "pizza/p" keeps all its letters."""
     reviews = []
-    for place, line in _lines(file):
+    for place, line in placed_lines(file):
         # The authors' files have no-break spaces inside words.
         marks = [(word, _KGAN_MARK.fullmatch(word)) for word in re.findall(r"[^ \t]+", line)]
         spans, first = [], 0
@@ -79,28 +80,10 @@ def read_kgan(file: textfiles.TextFile) -> list[Review]:
     return merge_repeats(reviews)
 
 
-def read_aste(file: textfiles.TextFile) -> list[Review]:
-    """`The food is good####[([1], [3], 'POS')]`. An aspect counts once, however many opinions it has."""
-    reviews = []
-    for place, line in _lines(file):
-        if not line.strip():
-            continue
-        match = _ASTE_LINE.fullmatch(line)
-        if not match or _TRIPLET.sub("", match[2]).strip(", \t"):
-            raise InputError(f"{place}: expected a sentence, then ####[([1], [3], 'POS'), ...].")
-        spans = []
-        for numbers, label in _TRIPLET.findall(match[2]):
-            positions = [int(number) for number in re.findall(r"\d+", numbers)]
-            spans.append((min(positions), max(positions) + 1, label))
-        review = _review(match[1].split(), spans, place)
-        reviews.append(replace(review, aspects=tuple(one_per_span(review.aspects or ()))))
-    return reviews
-
-
 def read_pyabsa(file: textfiles.TextFile) -> list[Review]:
     """A word, its tag and its label on each line. A sentence is repeated for each aspect that has a label."""
     reviews = []
-    for is_sentence, group in groupby(_lines(file), key=lambda placed: bool(placed[1].strip())):
+    for is_sentence, group in groupby(placed_lines(file), key=lambda placed: bool(placed[1].strip())):
         if not is_sentence:
             continue
         lines, words = list(group), list[str]()

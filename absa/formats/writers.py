@@ -5,16 +5,18 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from absa.formats import jsonl
+from absa.formats.columns import OF_OPINIONS
 from absa.formats.table import ANSWER_COLUMNS, MODEL_POLARITY
-from absa.records import OUTPUT_FIELDS, Aspect, Record, Review
+from absa.records import OUTPUT_FIELDS, Aspect, Record, Review, judged_aspects
 from kgembed.common import InputError, errors, tables
 
 log = logging.getLogger(__name__)
 
-_UNLISTED = ("text", "aspects", "exhaustive")
+_UNLISTED = ("text", "aspects", "opinions", "exhaustive")
 
 
 class Writer:
@@ -23,8 +25,13 @@ class Writer:
     looks_ahead = 1
 
     def __init__(self) -> None:
-        self.count, self.header = 0, list[str]()
+        self.count = 0
+        self.has_opinions = False  # whether the model finds any
         self.unsupported: Counter[str] = Counter()
+
+    @cached_property
+    def header(self) -> list[str]:
+        return []
 
     def prepare(self, reviews: Iterable[Review]) -> int:
         """See all the reviews, or a pipe's first ones, before any is written. Returns their number."""
@@ -47,7 +54,7 @@ def _names(review: Review) -> tuple[Record, Record]:
 
 
 class CsvWriter(Writer):
-    """A row for each aspect, and one for a review that has none."""
+    """A row for each opinion, one for each other aspect, and one for a review that has neither."""
 
     looks_ahead = 1000
 
@@ -64,12 +71,19 @@ class CsvWriter(Writer):
         self._first = [name for name in fields if name not in (*_UNLISTED, *self._last)]
         self._of_aspects = list(of_aspects)
         self._met = {*_UNLISTED, *self._first, *self._last, *self._of_aspects}
-        ours = (*ANSWER_COLUMNS, MODEL_POLARITY)
+        return count
+
+    @property
+    def _of_opinions(self) -> tuple[str, ...]:
+        return OF_OPINIONS if self.has_opinions else ()
+
+    @cached_property
+    def header(self) -> list[str]:
+        ours = (*ANSWER_COLUMNS, *self._of_opinions, MODEL_POLARITY)
         taken, further = {*ours, *self._first, *self._last}, self._of_aspects[len(ANSWER_COLUMNS) - 1 :]
         first = [f"input_{name}" if name in ours else name for name in self._first]
         further = [f"aspect_{name}" if name in taken else name for name in further]
-        self.header = [*first, *ANSWER_COLUMNS, *further, MODEL_POLARITY, *self._last]
-        return count
+        return [*first, *ANSWER_COLUMNS, *further, *self._of_opinions, MODEL_POLARITY, *self._last]
 
     def _encode(self, review: Review) -> bytes:
         record, of_aspects = _names(review)
@@ -84,13 +98,28 @@ class CsvWriter(Writer):
             [
                 *first,
                 review.text,
-                *(_cell(aspect.get(name)) for name in (*self._of_aspects, "polarity")),
+                *(_cell(aspect.get(name)) for name in self._of_aspects),
+                *map(opinion.get, self._of_opinions),
+                aspect.get("polarity"),
                 *last,
             ]
-            for aspect in record.get("aspects") or [{}]
+            for aspect, opinion in _rows(review) or [({}, {})]
         )
         # Without the mark, Excel reads the file in the machine's old code page.
         return content if self.count > 1 else codecs.BOM_UTF8 + tables.csv_rows([self.header]) + content
+
+
+def _rows(review: Review) -> list[tuple[Record, Record]]:
+    """Each row's cells of an aspect, and those of an opinion."""
+    implied = {aspect.span: aspect for aspect in judged_aspects(review.opinions or ())}
+    rows: list[tuple[Record, Record]] = [
+        (aspect.to_record(), {}) for aspect in review.aspects or () if aspect != implied.get(aspect.span)
+    ]
+    for one in review.opinions or ():
+        answer = {"polarity": one.polarity, "confidence": one.confidence}
+        own = dict(zip(OF_OPINIONS, (one.phrase, one.start, one.end, one.topic), strict=True))
+        rows.append(((one.aspect.to_record() if one.aspect else {}) | answer, own))
+    return rows
 
 
 def _cell(value: object) -> object:

@@ -1,6 +1,7 @@
 """`absa predict`: a file of any size through a model, a part at a time."""
 
 import logging
+import os
 import sys
 import time
 from collections import Counter
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 from absa.formats.readers import read_stream, stream_file
 from absa.formats.reading import Reading
+from absa.formats.topic_list import Topics, read_topics
 from absa.formats.writers import choose_writer
 from absa.records import Review
 from absa.training import starter
@@ -35,6 +37,7 @@ def predict(
     sheet: str | None = None,
     encoding: str = textfiles.UTF8,
     input_format: str | None = None,
+    topics: Topics | None = None,
     find: bool = False,
     strict: bool = False,
     force: bool = False,
@@ -51,13 +54,16 @@ def predict(
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
         find: Find the aspects also where the records give some.
         strict: Stop at a row that cannot be read, and do not skip it.
-        device, full_precision, any_language: As in `load`.
+        topics, device, full_precision, any_language: As in `load`.
     """
     target = None if out in (None, "-") else Path(out or "")
     writer, device = choose_writer(format, target), devices.choose_device(device)
     reading = Reading(True, not strict, text_column, sheet, encoding, input_format)
     outputs.require_apart(target or Path("/dev/stdout"), file)
     starter.require_model(model)
+    if isinstance(topics, str | os.PathLike):
+        outputs.require_apart(target or Path("/dev/stdout"), topics)
+    examples = None if topics is None else read_topics(topics)
     total = None
     if file != "-" and Path(file).is_file():
         # Reading is far quicker than answering, so a fault anywhere in the file stops it before any answer.
@@ -75,7 +81,10 @@ def predict(
         from absa.inference.prediction import load
         from absa.inference.resuming import Progress, continued
 
-        opened = load(model, device=device, full_precision=full_precision, any_language=any_language)
+        opened = load(
+            model, topics=examples, device=device, full_precision=full_precision, any_language=any_language
+        )
+        writer.has_opinions = opened.featuriser.config.opinions
         reviews = _with_progress(chain(first, reviews), total)
         reviews = (replace(review, aspects=None) for review in reviews) if find else reviews
         if target is None or (target.exists() and not target.is_file()):  # a pipe or a device
@@ -88,6 +97,7 @@ def predict(
                     writer.header,
                     full_precision,
                     any_language,
+                    examples,
                 )
                 _write(
                     continued(output, progress := Progress(target, identity), reviews, opened, writer), output

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from absa.formats.topic_list import Topics
 from absa.records import Aspect, Record, Review, make_review
 from absa.training import starter
 from kgembed.common import InputError, devices, store
@@ -32,6 +33,7 @@ def explain(
     text: str,
     aspects: Sequence[str] = (),
     *,
+    topics: Topics | None = None,
     device: str = "auto",
     any_language: bool = False,
 ) -> Record:
@@ -40,14 +42,18 @@ def explain(
     Args:
         model: What `fit` returned, or `starter`.
         text, aspects: A review, with aspects in [brackets]; or their terms. Without either they are found.
-        device, any_language: As in `load`.
+        topics, device, any_language: As in `load`.
     """
     review = marked_review(text, [aspects] if isinstance(aspects, str) else aspects)
-    return explain_reviews(model, [review], device, any_language)[0]
+    return explain_reviews(model, [review], device, any_language, topics)[0]
 
 
 def explain_reviews(
-    path: store.PathLike, reviews: Sequence[Review], device: str, any_language: bool = False
+    path: store.PathLike,
+    reviews: Sequence[Review],
+    device: str,
+    any_language: bool = False,
+    topics: Topics | None = None,
 ) -> list[Record]:
     device = devices.choose_device(device)
     artifact = starter.open_model(path)
@@ -67,7 +73,7 @@ def explain_reviews(
     from absa.models.network import Network
 
     # The answers are `predict`'s own. An export has no attention, so that comes from torch.
-    model = load(artifact.path, device=device, any_language=any_language)
+    model = load(artifact.path, topics=topics, device=device, any_language=any_language)
     network = (
         model.network
         if isinstance(model.network, Network)

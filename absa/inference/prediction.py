@@ -1,25 +1,25 @@
 """A trained model, asked about records."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any
 
 from absa.features.featuriser import Featuriser
+from absa.formats import topic_list
+from absa.inference.placing import Placer, agreeing, answered
+from absa.inference.topics import BuiltInTopics, OwnTopics, Topics
 from absa.models import model_files, registry
 from absa.models.runtime import Answer, Runtime
-from absa.records import LABELS, OUTPUT_FIELDS, Aspect, Record, Review, from_records
+from absa.records import Record, Review, from_records
 from absa.text import language
-from absa.text.sentences import prose, unescape
-from absa.text.words import printable
 from absa.training import starter
 from kgembed.common import InputError, devices, store
 
 # Characters that are read ahead: few at first, for a quick first answer, then enough to fill the batches.
 _FIRST_READ, _LARGEST_READ = 1 << 10, 1 << 19
 _RECORD_COST = 64
-_LETTER_BEFORE = re.compile(r"(?<![\w'\u2019])[a-zA-Z]-\Z")  # "A-line" and "v-neck" are one term
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,10 @@ class Model:
     featuriser: Featuriser
     network: Runtime
     languages: Sequence[str] = ()  # that it can read, the commonest first; none for any
+    topic_of: Topics = field(default=BuiltInTopics(()))
 
     def predict(self, records: Iterable[Mapping[str, Any] | str] | Mapping[str, Any] | str) -> list[Record]:
-        """A record for each of `records`, which may be bare texts. Aspects are found where none are given."""
+        """A record for each of `records`, which may be bare texts. Aspects are found unless given."""
         given = [records] if isinstance(records, str | Mapping) else records
         return [review.to_record() for review in self.stream(from_records(given), is_urgent=False)]
 
@@ -60,14 +61,38 @@ class Model:
     def _answer(self, reviews: Sequence[Review]) -> list[Review]:
         reviews = [*map(self.with_language, reviews)]
         readable = [Review("", ()) if review.unsupported_language else review for review in reviews]
-        aspects = {at: [*map(_answered, own)] for at, review in enumerate(reviews) if (own := review.aspects)}
-        if aspects:
-            for answer in self.network.classify(self.featuriser(readable, lambda _: True)):
-                at, number = answer.source
-                aspects[at][number] = _answered(aspects[at][number], answer)
-        if any(review.aspects is None for review in readable):
-            aspects |= self._find(readable)
-        return [replace(review, aspects=tuple(aspects.get(at, ()))) for at, review in enumerate(reviews)]
+        has_opinions = self.featuriser.config.opinions
+        named = {at: [*map(answered, own)] for at, review in enumerate(reviews) if (own := review.aspects)}
+        answers: list[Answer] = []
+        if named and not has_opinions:
+            answers += self.network.classify(self.featuriser(readable, lambda _: True))
+        found = defaultdict(list)
+        if has_opinions or any(review.aspects is None for review in readable):
+            for findings in self.network.find(self.featuriser.for_search(readable)):
+                answers += [answer for answer in findings.answers if answer.target.source]
+                for at, offset in findings.passage.origins:
+                    found[at].append((offset, findings))
+        for answer in answers:
+            at, number = answer.source
+            named[at][number] = answered(named[at][number], answer)
+
+        def completed(at: int, review: Review) -> Review:
+            aspects, opinions = Placer(review.text, self.topic_of)(found[at]) if at in found else ([], [])
+            if review.aspects is not None:
+                opinions = agreeing(opinions, aspects := named.get(at, []))
+            return replace(review, aspects=tuple(aspects), opinions=tuple(opinions) if has_opinions else None)
+
+        return [*starmap(completed, enumerate(reviews))]
+
+    def topics_of(self, reviews: Sequence[Review]) -> dict[tuple[int, int], str]:
+        """The topic of each given opinion that has a place in its text, by review and opinion."""
+        return {
+            mark.source: self.topic_of(sentence, mark.phrase, mark.aspect)
+            for batch in self.network.examine(self.featuriser.for_topics(reviews))
+            for sentence in batch.sentences
+            for mark in sentence.passage.marks
+            if mark.is_here
+        }
 
     def with_language(self, review: Review) -> Review:
         if not review.text.strip():
@@ -76,54 +101,34 @@ class Model:
         is_unsupported = self.languages and found not in self.languages
         return replace(review, language=found, unsupported_language=found if is_unsupported else None)
 
-    def _find(self, reviews: Sequence[Review]) -> dict[int, list[Aspect]]:
-        found = defaultdict(list)
-        for answer in self.network.find(self.featuriser.for_search(reviews)):
-            passage, first, last = answer.passage, answer.target.first_word, answer.target.last_word
-            assert passage.starts
-            for at, offset in passage.origins:
-                start = offset + passage.starts[first]
-                found[at].append((start, offset + passage.starts[last] + len(passage.words[last]), answer))
-        return {at: list(_placed(reviews[at].text, own)) for at, own in found.items()}
-
-
-def _placed(text: str, found: list[tuple[int, int, Answer]]) -> Iterator[Aspect]:
-    """From offsets in the text that the model read to those in the untouched one."""
-    plain, places = unescape(printable(text))
-    blanked, taken = prose(plain), 0
-    for start, end, answer in sorted(found, key=lambda span: span[0]):
-        # Of words on both sides of a tag or a link, the last are kept, for they hold a term's head.
-        start = max((at + 1 for at in range(start, end) if blanked[at] != plain[at]), default=start)
-        start = end - len(plain[start:end].lstrip())
-        if letter := _LETTER_BEFORE.search(plain, max(taken, start - 2), start):
-            start = letter.start()
-        aspect, taken = Aspect(text[places[start] : places[end]], places[start], places[end]), end
-        yield _answered(aspect, answer)
-
-
-def _answered(aspect: Aspect, answer: Answer | None = None) -> Aspect:
-    """The aspect with this answer in place of any that it had."""
-    extra = {name: value for name, value in aspect.extra.items() if name not in OUTPUT_FIELDS[Aspect]}
-    if answer is None:
-        return replace(aspect, extra=extra, polarity=None, confidence=None)
-    return replace(aspect, extra=extra, polarity=LABELS[answer.label], confidence=round(answer.confidence, 4))
-
 
 def load(
-    path: store.PathLike, *, device: str = "auto", full_precision: bool = False, any_language: bool = False
+    path: store.PathLike,
+    *,
+    topics: topic_list.Topics | None = None,
+    device: str = "auto",
+    full_precision: bool = False,
+    any_language: bool = False,
 ) -> Model:
     """Open a stored model.
 
     Args:
         path: What `fit` returned, or `starter`.
+        topics: Your own, in place of the model's: a table's path, names, or each name with some examples.
         device: auto, cpu, cuda or cuda:N.
         full_precision: Run in torch. By default a CPU runs the model's ONNX export.
         any_language: Answer also the reviews in a language that the model cannot read.
     """
     device = devices.choose_device(device)
+    examples = None if topics is None else topic_list.read_topics(topics)
     artifact = starter.open_model(path)
     settings = registry.stored_settings(artifact.config)
+    if examples and not settings.features.opinions:
+        raise InputError(f"{path} does not find opinions, so it has no use for --topics. Use `starter`.")
     featuriser = model_files.open_featuriser(artifact, settings.features)
     export = model_files.open_export(artifact) if device == "cpu" and not full_precision else None
     network = export or model_files.open_network(artifact, settings, featuriser).to(device)
-    return Model(featuriser, network, () if any_language else model_files.languages(artifact))
+    topic_of = (
+        OwnTopics(examples, featuriser, network) if examples else BuiltInTopics(settings.network.topics)
+    )
+    return Model(featuriser, network, () if any_language else model_files.languages(artifact), topic_of)

@@ -28,7 +28,7 @@ class Pretrained:
     sha256: str
 
 
-def find_encoder(name: str) -> Pretrained:
+def find_encoder(name: str, revision: str | None = None) -> Pretrained:
     folder = Path(name).expanduser()
     if folder.is_file():
         return Pretrained(folder.name, folder, None, store.hash_file(folder))
@@ -41,7 +41,7 @@ def find_encoder(name: str) -> Pretrained:
             raise InputError(
                 f"--encoder {name}: there is no such folder or file. Give one, a Hub name, or glove."
             )
-        folder = _from_hub(name)
+        folder = _from_hub(name, revision)
     if not _is_complete(folder):
         raise InputError(
             f"--encoder {name}: it needs config.json, a tokenizer and model.safetensors. "
@@ -71,13 +71,17 @@ def _is_complete(folder: Path) -> bool:
     return bool(has("config.json") and has_vocabulary and (has("model.safetensors") or is_sharded))
 
 
-def _from_hub(name: str) -> Path:
+def _from_hub(name: str, revision: str | None) -> Path:
     import huggingface_hub
 
     def snapshot(files: Sequence[str], is_cached: bool) -> Path:
         return Path(
             huggingface_hub.snapshot_download(
-                name, allow_patterns=list(files), ignore_patterns=["*/*"], local_files_only=is_cached
+                name,
+                revision=revision,
+                allow_patterns=list(files),
+                ignore_patterns=["*/*"],
+                local_files_only=is_cached,
             )
         )
 

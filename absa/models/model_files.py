@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_WEIGHTS, _ENCODER, _TOKENIZER = "model.safetensors", "encoder.json", "tokenizer.json"
+WEIGHTS, _ENCODER, _TOKENIZER = "model.safetensors", "encoder.json", "tokenizer.json"
 _CALIBRATION = "calibration.json"
 
 
@@ -32,7 +32,7 @@ def save(featuriser: Featuriser, network: "Network", folder: Path) -> None:
 
     from absa.models.encoders import TransformerEncoder
 
-    save_model(network.cpu(), str(folder / _WEIGHTS))
+    save_model(network.cpu(), str(folder / WEIGHTS))
     (folder / _CALIBRATION).write_text(json.dumps(asdict(network.calibration)), encoding="utf-8")
     if isinstance(vocabulary := featuriser.vocabulary, OwnVectors):
         vocabulary.save(folder)
@@ -79,7 +79,7 @@ def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featu
         else GloveEncoder(featuriser.vocabulary.width)
     )
     network = Network(settings, encoder, featuriser.knowledge_width)
-    load_model(network, artifact.file(_WEIGHTS))
+    load_model(network, artifact.file(WEIGHTS))
     network.calibration = Calibration(**_json(artifact, _CALIBRATION))
     return network.eval()
 

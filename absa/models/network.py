@@ -1,4 +1,4 @@
-"""An encoder, run once a passage, under the heads that find and classify its aspects."""
+"""An encoder, run once a passage, under the heads that find and classify its aspects and opinions."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -14,7 +14,9 @@ from absa.models import registry
 from absa.models.early_entry import EarlyEntry
 from absa.models.encoders import Encoded, Encoder, TransformerEncoder, encode_evenly
 from absa.models.layers import ModelOutput
-from absa.models.runtime import Result, Runtime, Work
+from absa.models.opinion_head import OpinionHead
+from absa.models.opinions import OpinionLogits
+from absa.models.runtime import Runtime, Tagged, Work
 from absa.models.tagger import Tagger
 
 _ASPECTS_AT_A_TIME = 64
@@ -33,6 +35,9 @@ class Network(nn.Module, Runtime):
         head = registry.find(settings.network.model).head()
         self.polarity: nn.Module = head(settings, encoder.width, knowledge_width)
         self.tagger = Tagger(settings, encoder.width, knowledge_width) if settings.features.tagger else None
+        self.opinions = (
+            OpinionHead(settings, encoder.width, knowledge_width) if settings.features.opinions else None
+        )
         self.entry = (
             EarlyEntry(knowledge_width, encoder.input_width) if settings.features.early_entry else None
         )
@@ -42,10 +47,11 @@ class Network(nn.Module, Runtime):
             sentences, self.entry(self.encoder.embed(sentences), sentences) if self.entry else None
         )
 
-    def encode(self, sentences: TokenBatch) -> tuple[Tensor, Tensor | None]:
-        """The tokens' states [S, T, D], and the tags' logits [S, W, 3]."""
+    def encode(self, sentences: TokenBatch) -> Tagged:
         states = self._states(sentences)
-        return states, self.tagger(states, sentences) if self.tagger else None
+        return Tagged(
+            states, *(head(states, sentences) if head else None for head in (self.tagger, self.opinions))
+        )
 
     def forward(self, batch: Batch, states: Tensor | None = None) -> ModelOutput:
         """`states` are those of `encode`, where they are at hand."""
@@ -58,16 +64,17 @@ class Network(nn.Module, Runtime):
             batch, Encoded(states, extras, self.pooler(states[:, 0]).tanh() if self.pooler else None)
         )
 
-    def in_batches(self, features: Features, work: Work[Result]) -> Iterator[Result]:
+    def in_batches[Result](self, features: Features, work: Work[Result]) -> Iterator[Result]:
         self.eval()
         collate = Collator(features, str(next(self.parameters()).device))
         for passages in by_length(features.passages, _ASPECTS_AT_A_TIME):
             yield work(collate, passages)
 
     @torch.inference_mode()
-    def run_encoder(self, sentences: TokenBatch) -> tuple[Tensor, Matrix | None]:
-        states, tags = self.encode(sentences)
-        return states, None if tags is None else tags.numpy(force=True)
+    def run_encoder(self, sentences: TokenBatch) -> Tagged:
+        states, tags, opinions = self.encode(sentences)
+        arrays = opinions and OpinionLogits(*(logits.numpy(force=True) for logits in opinions))
+        return Tagged(states, None if tags is None else tags.numpy(force=True), arrays)
 
     @torch.inference_mode()
     def run_head(self, batch: Batch, states: Tensor) -> tuple[Matrix, dict[str, Matrix]]:

@@ -14,7 +14,8 @@ from onnxruntime.capi import onnxruntime_pybind11_state as native
 from absa.features.batches import Batch, Collator, TokenBatch
 from absa.features.grouping import of_one_length
 from absa.features.passages import Features, Matrix
-from absa.models.runtime import Calibration, Result, Runtime, Work
+from absa.models.opinions import OpinionLogits
+from absa.models.runtime import Calibration, Runtime, Tagged, Work
 
 ENCODER, POLARITY = "encoder.onnx", "polarity.onnx"
 LOAD_ERRORS = (
@@ -68,14 +69,16 @@ class OnnxRuntime(Runtime):
         self.calibration = calibration
         self._threads = _cores()
 
-    def in_batches(self, features: Features, work: Work[Result]) -> Iterable[Result]:
+    def in_batches[Result](self, features: Features, work: Work[Result]) -> Iterable[Result]:
         batches = of_one_length(features.passages, _TOKENS_AT_A_TIME)
         with ThreadPoolExecutor(self._threads) as threads:
             return list(threads.map(partial(work, Collator(features, None)), batches))
 
-    def run_encoder(self, sentences: TokenBatch) -> tuple[Matrix, Matrix | None]:
-        states, *tags = self._encoder(named_arrays(sentences))
-        return states, tags[0] if tags else None
+    def run_encoder(self, sentences: TokenBatch) -> Tagged:
+        states, *logits = self._encoder(named_arrays(sentences))
+        return Tagged(
+            states, logits[0] if logits else None, OpinionLogits(*logits[1:]) if logits[1:] else None
+        )
 
     def run_head(self, batch: Batch, states: Matrix) -> tuple[Matrix, dict[str, Matrix]]:
         return self._polarity(named_arrays(batch) | {"states": states})[0], {}

@@ -1,20 +1,20 @@
 """From features to answers, whichever runtime does the arithmetic. Nothing here imports torch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from absa.features.batches import Batch, Collator, TokenBatch
 from absa.features.linking import is_word
-from absa.features.passages import Features, Matrix, Passage, Target
-from absa.models.tagging import Span, likely_spans
+from absa.features.passages import Features, Matrix, Passage, Range, Target
+from absa.models.opinions import Guess, OpinionLogits, Sentence
+from absa.models.tagging import Span, likely_spans, overlap, softmax
 
-Result = TypeVar("Result")
-Work = Callable[[Collator, list[Passage]], Result]
+type Work[Result] = Callable[[Collator, list[Passage]], Result]
 Proposal = tuple[Passage, list[Span]]
 
 
@@ -22,6 +22,25 @@ Proposal = tuple[Passage, list[Span]]
 class Calibration:
     temperature: float = 1.0  # divides the polarity's logits
     threshold: float = 0.35  # the least probability of a span that is called an aspect
+    phrase_threshold: float = 0.3  # and of one that is called an opinion's phrase
+    verdict_thresholds: Sequence[float] = (
+        0.4,
+        0.5,
+        0.4,
+    )  # and that a sentence has an opinion of each polarity
+
+    def choose(self, sentence: Sentence | None, spans: list[Span]) -> tuple[list[Guess], list[Range]]:
+        """The opinions, and the aspects that none is about. Aspects that overlap are one: the tagger's."""
+        aspects = [span[1:] for span in spans if span.probability >= self.threshold]
+        opinions = {}
+        for guess in sentence.opinions(self.phrase_threshold, self.verdict_thresholds) if sentence else ():
+            if own := guess.aspect:
+                aspects.append(own)
+                own = next(other for other in aspects if overlap(other, own))
+                aspects[-1] = own
+            opinions[guess.phrase, own] = guess._replace(aspect=own)
+        judged = {aspect for _, aspect in opinions}
+        return list(opinions.values()), [aspect for aspect in aspects if aspect not in judged]
 
 
 class Answer(NamedTuple):
@@ -39,21 +58,39 @@ class Answer(NamedTuple):
         return self.target.source
 
 
-def softmax(logits: Matrix) -> Matrix:
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
+class Tagged(NamedTuple):
+    """What one pass of the encoder gives."""
+
+    states: Any  # [S, T, D]
+    tags: Any = None  # a tagger's logits, [S, W, 3]
+    opinions: OpinionLogits | None = None
+
+
+class Examined(NamedTuple):
+    """All that a model says of a batch, before any threshold."""
+
+    answers: list[Answer]
+    proposals: list[Proposal]
+    sentences: list[Sentence]
+
+
+class Findings(NamedTuple):
+    passage: Passage
+    answers: list[Answer]  # of the given aspects, and of the found ones that no opinion is about
+    opinions: list[Guess]
+    sentence: Sentence | None
 
 
 class Runtime(ABC):
     calibration = Calibration()
 
     @abstractmethod
-    def in_batches(self, features: Features, work: Work[Result]) -> Iterable[Result]:
+    def in_batches[Result](self, features: Features, work: Work[Result]) -> Iterable[Result]:
         """Do the work on each batch of the passages."""
 
     @abstractmethod
-    def run_encoder(self, sentences: TokenBatch) -> tuple[Any, Any]:
-        """The tokens' states, and from a tagger the tags' logits as an array [S, W, 3]."""
+    def run_encoder(self, sentences: TokenBatch) -> Tagged:
+        """Its logits are arrays."""
 
     @abstractmethod
     def run_head(self, batch: Batch, states: Any) -> tuple[Matrix, dict[str, Matrix]]:
@@ -64,36 +101,48 @@ class Runtime(ABC):
 
         def work(collate: Collator, passages: list[Passage]) -> list[Answer]:
             sentences = collate.sentences(passages)
-            return self._answers(collate, passages, sentences, self.run_encoder(sentences)[0], with_attention)
+            return self._answers(
+                collate, passages, sentences, self.run_encoder(sentences).states, with_attention
+            )
 
         asked = replace(features, passages=[passage for passage in features.passages if passage.targets])
         return chain.from_iterable(self.in_batches(asked, work))
 
-    def examine(self, features: Features) -> Iterator[tuple[list[Answer], list[Proposal]]]:
-        """From one pass over each batch: its targets' answers, and a tagger's spans, the unlikely too."""
-
-        def work(collate: Collator, passages: list[Passage]) -> tuple[list[Answer], list[Proposal]]:
+    def examine(self, features: Features) -> Iterator[Examined]:
+        def work(collate: Collator, passages: list[Passage]) -> Examined:
             sentences = collate.sentences(passages)
-            states, tags = self.run_encoder(sentences)
-            answers = self._answers(collate, passages, sentences, states)
-            return answers, [] if tags is None else _spans(passages, tags)
+            tagged = self.run_encoder(sentences)
+            answers = self._answers(collate, passages, sentences, tagged.states)
+            proposals = [] if tagged.tags is None else _spans(passages, tagged.tags)
+            return Examined(answers, proposals, self._sentences(passages, tagged))
 
         return iter(self.in_batches(features, work))
 
-    def find(self, features: Features) -> Iterator[Answer]:
-        """An answer for each aspect that the tagger finds, from one pass of the encoder."""
+    def find(self, features: Features) -> Iterator[Findings]:
+        """Each passage's aspects and opinions, from one pass of the encoder."""
 
-        def work(collate: Collator, passages: list[Passage]) -> list[Answer]:
+        def work(collate: Collator, passages: list[Passage]) -> list[Findings]:
             sentences = collate.sentences(passages)
-            states, tags = self.run_encoder(sentences)
-            least = self.calibration.threshold
-            tagged = [
-                replace(passage, targets=[Target(*span[1:]) for span in spans if span.probability >= least])
-                for passage, spans in _spans(passages, tags)
-            ]
-            return self._answers(collate, tagged, sentences, states)
+            tagged = self.run_encoder(sentences)
+            findings = []
+            for (passage, spans), own in zip_longest(
+                _spans(passages, tagged.tags), self._sentences(passages, tagged)
+            ):
+                opinions, others = self.calibration.choose(own, spans)
+                asked = replace(passage, targets=passage.targets + [Target(*words) for words in others])
+                findings.append(Findings(asked, [], opinions, own))
+            answers = iter(
+                self._answers(collate, [one.passage for one in findings], sentences, tagged.states)
+            )
+            return [one._replace(answers=[*islice(answers, len(one.passage.targets))]) for one in findings]
 
         return chain.from_iterable(self.in_batches(features, work))
+
+    def _sentences(self, passages: list[Passage], tagged: Tagged) -> list[Sentence]:
+        if tagged.opinions is None:
+            return []
+        states = tagged.states if isinstance(tagged.states, np.ndarray) else tagged.states.numpy(force=True)
+        return Sentence.split(passages, tagged.opinions, states)
 
     def _answers(
         self,

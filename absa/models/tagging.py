@@ -1,9 +1,11 @@
-"""Aspects as tags on words, and tags back to aspects."""
+"""Spans as tags on words, and tags back to spans."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from absa.features.passages import Matrix, Passage
+import numpy as np
+
+from absa.features.passages import Matrix, Passage, Range
 
 OUTSIDE, BEGINS, CONTINUES = TAGS = range(3)
 NO_LABEL = -100  # torch's mark of what a loss skips
@@ -18,12 +20,26 @@ class Span(NamedTuple):
 
 def tags_of(passage: Passage) -> list[int]:
     """Only a passage whose aspects are all known tells anything of its other words."""
-    tags = [OUTSIDE if passage.is_exhaustive else NO_LABEL] * len(passage.words)
     marked = [target for target in passage.targets if target.source and not passage.is_synthetic]
-    for target in sorted(marked, key=lambda target: target.last_word - target.first_word):
-        further = target.last_word - target.first_word
-        tags[target.first_word : target.last_word + 1] = [BEGINS] + [CONTINUES] * further
+    return span_tags(
+        len(passage.words), [(one.first_word, one.last_word) for one in marked], passage.is_exhaustive
+    )
+
+
+def span_tags(words: int, spans: Iterable[Range], is_complete: bool) -> list[int]:
+    tags = [OUTSIDE if is_complete else NO_LABEL] * words
+    for first, last in sorted(spans, key=lambda span: span[1] - span[0]):
+        tags[first : last + 1] = [BEGINS] + [CONTINUES] * (last - first)
     return tags
+
+
+def overlap(one: Range | None, other: Range | None) -> bool:
+    return bool(one and other and one[0] <= other[1] and other[0] <= one[1])
+
+
+def softmax(logits: Matrix) -> Matrix:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def likely_spans(probabilities: Matrix) -> list[Span]:

@@ -39,8 +39,12 @@ def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
             yield console.printable(
                 f"  The model cannot read its language: {record['unsupported_language']}."
             )
-        elif not record["aspects"]:
-            yield "  It has no aspects."
+        elif not record["aspects"] and not record.get("opinions"):
+            yield "  It has no aspects or opinions." if "opinions" in record else "  It has no aspects."
+        for one in record.get("opinions", ()):
+            about = f", on {one['aspect']['term']}" if one["aspect"] else ""
+            line = f'"{one["phrase"]}": {one["polarity"]} ({one["confidence"]:.2f}), {one["topic"]}{about}'
+            yield "  " + console.printable(line)
         for aspect in record["aspects"]:
             gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""
             heading = f"{aspect['term']}: {aspect['polarity']} ({aspect['confidence']:.2f}{gold})"

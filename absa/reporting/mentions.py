@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from absa.records import LABELS, Aspect, Review, require_labels
+from absa.records import LABELS, Aspect, Opinion, Review, require_labels
 from absa.reporting import months, personal
 from absa.text.words import printable
 from kgembed.common import InputError, tables
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 FIELDS = ("review", "term", "polarity", "start", "end", "confidence")
 CERTAIN = 10_000  # a confidence of 1, as a whole number
+_WHOLE = "overall"  # the topic of an opinion on the thing as a whole
 _SAMPLE = 200  # records that show which columns there are
 _GAPS = {"", "null", "nan", "n/a", "#n/a"}  # how exports spell an empty cell
 _ID_NAMES = ("reviewid", "rowid", "commentid", "feedbackid", "responseid", "ticketid")
@@ -30,6 +31,7 @@ class Asked:
     date_order: str | None
     id_column: str | None
     mask: bool
+    least_of_opinions: float  # each counts as at least this sure, since the model has applied its thresholds
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Mentions:
     months: list[str] | None = None  # "" where a review has no date
     texts: list[str] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
+    has_trusted_opinions: bool = False  # they count however sure the model was
     blank: int = 0  # reviews without text, which are not counted
     skipped: int = 0  # rows that could not be read
     unsupported: Counter[str] = field(default_factory=Counter)  # reviews in each language that got no answer
@@ -96,7 +99,7 @@ def collect(reviews: Iterable[Review], asked: Asked) -> Mentions:
             continue
         row_id, groups = _value(review, id_column), [_value(review, column) for column in mentions.groups]
         # Sorting a CSV of predictions parts a review's rows. A mere copy would begin with the same aspect.
-        at, first = len(mentions.texts), review.aspects[0].span if review.aspects else None
+        at, first = len(mentions.texts), _first_place(review)
         earlier_at, earlier_first = met.setdefault((row_id, review.text, *groups), (at, first))
         if row_id and first and earlier_first and first != earlier_first:
             mentions.skipped -= review.skipped_rows
@@ -125,22 +128,34 @@ def collect(reviews: Iterable[Review], asked: Asked) -> Mentions:
     return mentions
 
 
+def _first_place(review: Review) -> object:
+    if review.opinions:
+        return review.opinions[0].span, review.opinions[0].aspect_span
+    return review.aspects[0].span if review.aspects else None
+
+
 def _add_aspects(review: Review, at: int, mentions: Mentions, asked: Asked) -> None:
     if review.aspects is None or any(not aspect.polarity and aspect.span for aspect in review.aspects):
         raise InputError(
             f"{review.place}: this review has no answer yet. Pass it through `absa predict` first."
         )
     require_labels([review], allow_missing=True)
-    for aspect in review.aspects:
-        if (
-            (span := aspect.span)
-            and aspect.polarity in LABELS
-            and not (asked.mask and _is_personal(review.text, *span))
-        ):
-            term = mentions.terms.setdefault(aspect.term, len(mentions.terms))
-            mentions.numbers.extend(
-                (at, term, LABELS.index(aspect.polarity), *span, _scaled_confidence(aspect))
-            )
+    opinions = [opinion for opinion in review.opinions or () if opinion.span]
+    mentions.has_trusted_opinions |= bool(opinions and asked.least_of_opinions)
+    judged = {opinion.aspect_span for opinion in opinions}
+    found: list[tuple[str, tuple[int, int] | None, Aspect | Opinion, float]] = [
+        (one.term, one.span, one, 0) for one in review.aspects if one.span not in judged
+    ]
+    for opinion in opinions:
+        # "I love this dress" is about no part of it, and "runs small" names none. These go by their topics.
+        aspect = opinion.aspect if opinion.aspect_span and opinion.topic != _WHOLE else None
+        name, span = (aspect.term, aspect.span) if aspect else (opinion.topic or "other", opinion.span)
+        found.append((name, span, opinion, asked.least_of_opinions))
+    for name, span, one, least in found:
+        if span and one.polarity in LABELS and not (asked.mask and _is_personal(review.text, *span)):
+            term = mentions.terms.setdefault(name, len(mentions.terms))
+            confidence = max(_scaled_confidence(one), round(CERTAIN * least))
+            mentions.numbers.extend((at, term, LABELS.index(one.polarity), *span, confidence))
 
 
 def _is_personal(text: str, start: int, end: int) -> bool:
@@ -153,8 +168,8 @@ def _is_personal(text: str, start: int, end: int) -> bool:
     )
 
 
-def _scaled_confidence(aspect: Aspect) -> int:
-    confidence = aspect.confidence
+def _scaled_confidence(answer: Aspect | Opinion) -> int:
+    confidence = answer.confidence
     return round(CERTAIN * confidence) if isinstance(confidence, float) and 0 <= confidence < 1 else CERTAIN
 
 

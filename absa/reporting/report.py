@@ -46,7 +46,7 @@ def report(
         by, date, id_column: The columns to break counts down by, of the dates, and of the rows' names.
         date_order: dmy, mdy or ymd, where the dates do not show it.
         terms, synonyms, kge: What joins terms into topics: a CSV file, WordNet, and your own graph.
-        min_confidence: A less sure answer counts as neutral; by default 0.7.
+        min_confidence: A less sure answer counts as neutral. By default 0.7, for aspects without an opinion.
         mask: Hide e-mail addresses and phone numbers in the page.
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
     """
@@ -81,7 +81,14 @@ def report(
         if isinstance(predictions, str | os.PathLike)
         else from_records(predictions)
     )
-    asked = Asked([by] if isinstance(by, str) else by, date, order, id_column, mask)
+    asked = Asked(
+        [by] if isinstance(by, str) else by,
+        date,
+        order,
+        id_column,
+        mask,
+        _LEAST_CONFIDENCE if min_confidence is None else 0,
+    )
     mentions = collect(reviews, asked)
     mentions.skipped = reading.skipped = reading.skipped + mentions.skipped
     reading.conclude(len(mentions.texts) + mentions.blank + mentions.unsupported.total())

@@ -48,8 +48,9 @@ def _schemas() -> dict[str, Any]:
     schemas["Review"]["properties"]["aspects"]["anyOf"].insert(
         0, {"type": "array", "items": {"type": "string"}}
     )
-    schemas["Aspect"]["properties"]["polarity"] = {"enum": [*LABELS, None]}
-    return {"Record": schemas["Review"] | {"title": "Record"}, "Aspect": schemas["Aspect"]}
+    for name in ("Aspect", "Opinion"):
+        schemas[name]["properties"]["polarity"] = {"enum": [*LABELS, None]}
+    return {"Record": schemas.pop("Review") | {"title": "Record"}, **schemas}
 
 
 def is_loopback(host: str) -> bool:

@@ -2,19 +2,21 @@
 const form = document.querySelector("form");
 const answer = document.getElementById("answer");
 
-function marked({ text, aspects, unsupported_language: language }) {
+function marked({ text, aspects, opinions = [], unsupported_language: language }) {
   if (language) return [`The model cannot read this language (${language}).`];
   const characters = [...text]; // offsets count code points, and JavaScript's strings do not
   const parts = [];
   let at = 0;
-  for (const aspect of aspects.filter((aspect) => aspect.polarity).sort((a, b) => a.start - b.start)) {
+  for (const one of [...opinions, ...aspects].filter((one) => one.polarity).sort((a, b) => a.start - b.start)) {
+    if (one.start < at) continue; // a phrase about two aspects is listed twice
     const mark = document.createElement("mark");
-    mark.className = aspect.polarity;
-    mark.textContent = `${aspect.term} [${aspect.polarity} ${Math.round(100 * aspect.confidence)}%]`;
-    parts.push(characters.slice(at, aspect.start).join(""), mark);
-    at = Math.max(at, aspect.end);
+    mark.className = one.polarity;
+    const topic = one.topic ? `, ${one.topic}` : "";
+    mark.textContent = `${one.phrase ?? one.term} [${one.polarity} ${Math.round(100 * one.confidence)}%${topic}]`;
+    parts.push(characters.slice(at, one.start).join(""), mark);
+    at = one.end;
   }
-  return parts.length ? [...parts, characters.slice(at).join("")] : ["No aspects were found."];
+  return parts.length ? [...parts, characters.slice(at).join("")] : ["No aspects or opinions were found."];
 }
 
 form.onsubmit = async (event) => {

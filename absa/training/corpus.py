@@ -27,7 +27,7 @@ _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose t
 
 @dataclass(frozen=True)
 class Text:
-    """A review's text. By itself, it stands for a record whose other words are not aspects."""
+    """A review's text. By itself, it stands for its opinions, and for its words that are no aspects."""
 
     role: str  # data, valid, test, SYNTHETIC, REHEARSAL or CONTEXT
     review: int
@@ -61,8 +61,12 @@ class Corpus:
         for passage in self.features.passages:
             targets = [target for target in passage.targets if target.source in wanted]
             origins = [origin for origin in passage.origins if origin[0] in searched]
-            if targets or origins:
-                passages.append(replace(passage, targets=targets, origins=origins))
+            marks = [mark for mark in passage.marks if mark.source[0] in searched]
+            complete = [review for review in passage.complete if review in searched]
+            if targets or origins or marks:
+                passages.append(
+                    replace(passage, targets=targets, origins=origins, marks=marks, complete=complete)
+                )
         labels = {(item.review, item.aspect): LABELS.index(item.polarity) for item in labelled_aspects(items)}
         return Examples(replace(self.features, passages=passages), labels)
 
@@ -79,7 +83,13 @@ class Corpus:
         """A role's sentences, as if they belonged to no review."""
         features = self.select([item for item in self.items if item.role == role]).features
         passages = [
-            replace(one, origins=[], targets=[replace(target, source=None) for target in one.targets])
+            replace(
+                one,
+                origins=[],
+                marks=[],
+                complete=[],
+                targets=[replace(own, source=None) for own in one.targets],
+            )
             for one in features.passages
         ]
         return replace(features, passages=passages)
@@ -110,7 +120,7 @@ def list_items(reviews: Mapping[str, Sequence[Review]], for_tagger: bool = False
     items = []
     for number, (role, review) in enumerate(placed):
         text = printable(review.text)
-        if for_tagger and review.is_exhaustive:
+        if for_tagger and (review.is_exhaustive or review.opinions):
             items.append(Text(role, number, text))
         for at, aspect in enumerate(review.aspects or ()):
             if aspect.span and aspect.polarity and (for_tagger or aspect.is_example):
@@ -132,7 +142,7 @@ def split(
     if valid:
         held = {sentence_key(item.text) for item in valid}
         train = [item for item in data if sentence_key(item.text) not in held]
-        if not labelled_aspects(train):
+        if not labelled_aspects(train) and (labelled_aspects(data) or not train):
             raise InputError(
                 "Every training sentence is also in --valid. Give other sentences, or leave --valid out."
             )
@@ -143,6 +153,8 @@ def split(
         is_too_little = is_adapting and len(labelled_aspects(data)) < _FEWEST_TO_ADAPT_AND_VALIDATE
         if is_too_little or not (labelled_aspects(train) and labelled_aspects(valid)):
             train, valid = data, []
+    if not is_adapting and not labelled_aspects(train):
+        raise InputError("The data has opinions, and no labelled aspect. Add some, or use --from starter.")
     if not is_adapting and len({example.polarity for example in labelled_aspects(train)}) == 1:
         raise InputError(
             f"The training aspects have one polarity ({describe(train)}). Add examples of another."

@@ -21,7 +21,8 @@ from absa.features.passages import Passage
 from absa.models.network import Network
 from absa.models.tagging import NO_LABEL
 from absa.records import LABELS
-from absa.training.step import Part, drift, labelled
+from absa.training.opinion_loss import drift, opinion_drift, opinion_losses
+from absa.training.step import Part, labelled
 from absa.training.validation import Examples
 
 _LAYERS = 3
@@ -31,7 +32,7 @@ _PACE = 1.5  # times the step that would remove the remaining error, were the ne
 _HOLD = 0.6  # the weight of a near miss's squared change in logits
 # The probability at which each label is learnt. A report counts praise and complaints from 0.7.
 _ENOUGH = {"positive": 0.75, "neutral": 0.55, "negative": 0.75}
-_ENOUGH_TAG = 0.6
+_ENOUGH_TAG, _ENOUGH_SENTENCE = 0.6, 0.75
 _BEYOND = 0.3  # the aim lies this much further in log probability, or it would never quite be reached
 
 
@@ -93,7 +94,7 @@ def _inverse_covariances(
 
     hooks = [layer.register_forward_pre_hook(add) for layer in layers]
     for part in by_length(passages, 32):
-        states, _ = network.encode(collate.sentences(part))
+        states = network.encode(collate.sentences(part)).states
         if any(passage.targets for passage in part):
             network(collate(part), states)
     for hook in hooks:
@@ -105,8 +106,8 @@ def _inverse_covariances(
 
 def _shortfalls(network: Network, part: Part) -> Tensor:
     """How far each label's and each tag's log probability is below what is enough."""
-    batch, labels, tags = part
-    states, tag_logits = network.encode(batch.sentences)
+    batch, labels, tags, marks = part
+    states, tag_logits, opinions = network.encode(batch.sentences)
     shortfalls = []
     if len(labels):
         logits = network(batch, states).logits / network.calibration.temperature
@@ -115,6 +116,14 @@ def _shortfalls(network: Network, part: Part) -> Tensor:
     if tags is not None and tag_logits is not None:
         losses = cross_entropy(tag_logits.transpose(1, 2), tags, reduction="none")
         shortfalls.append(losses[tags != NO_LABEL] + math.log(_ENOUGH_TAG))
+    if opinions and marks:
+        every = opinion_losses(opinions, marks)
+        del every["topics"]  # they are learnt afterwards, by their own layer
+        for name, losses in every.items():
+            is_known = getattr(marks, name).flatten() != NO_LABEL
+            shortfalls.append(
+                losses[is_known] + math.log(_ENOUGH_SENTENCE if name == "sentence" else _ENOUGH_TAG)
+            )
     return torch.cat(shortfalls)
 
 
@@ -138,14 +147,16 @@ def _near_miss(passage: Passage, donor: Passage, rng: random.Random) -> Passage:
 def _change(network: Network, parent: Network, part: Part) -> Tensor:
     """How far the answers are from the parent's. Logits, since a sure answer's probability hides a drift."""
     batch = part.batch
-    states, tags = network.encode(batch.sentences)
+    states, tags, opinions = network.encode(batch.sentences)
     with torch.no_grad():
-        old_states, old_tags = parent.encode(batch.sentences)
+        old_states, old_tags, old_opinions = parent.encode(batch.sentences)
         old = parent(batch, old_states).logits if len(part.labels) else None
     changes = (
         [] if old is None else [_HOLD * (network(batch, states).logits - old).var(dim=1, correction=0).sum()]
     )
     changes += [] if tags is None or old_tags is None else [drift(tags, old_tags, batch.sentences.is_word)]
+    if opinions and old_opinions:
+        changes.append(opinion_drift(opinions, old_opinions, batch.sentences.is_word, None))
     return torch.stack(changes).sum()
 
 

@@ -35,7 +35,8 @@ def _rebuilt(kind: Any, arrays: dict[str, Any]) -> Any:
 
 
 def _encode(network: Network, arrays: dict[str, Tensor]) -> list[Tensor]:
-    return [part for part in network.encode(_rebuilt(TokenBatch, arrays)) if part is not None]
+    states, tags, opinions = network.encode(_rebuilt(TokenBatch, arrays))
+    return [part for part in (states, tags, *(opinions or ())) if part is not None]
 
 
 def _classify(network: Network, arrays: dict[str, Tensor]) -> list[Tensor]:
@@ -83,7 +84,7 @@ def _graph(call: _Call, arrays: dict[str, Tensor]) -> bytes:
     return program.model_proto.SerializeToString()
 
 
-def _graphs(network: Network, features: Features) -> tuple[bytes, bytes]:
+def float_graphs(network: Network, features: Features) -> tuple[bytes, bytes]:
     # The exporter takes a size of 1 to be fixed, so this batch has none.
     passage = max(features.passages, key=lambda passage: len(passage.words))
     batch = Collator(features, "cpu")([replace(passage, targets=[Target(0, 1)] * 3)] * 2)
@@ -91,7 +92,7 @@ def _graphs(network: Network, features: Features) -> tuple[bytes, bytes]:
     network.encoder.transformer.set_attn_implementation("eager")
     tokens = named_arrays(batch.sentences)
     del tokens["is_token"]  # nothing is padded
-    states = network.run_encoder(batch.sentences)[0].clone()
+    states = network.run_encoder(batch.sentences).states.clone()
     return (
         _graph(_Call(network, _encode), tokens),
         _graph(_Call(network, _classify), named_arrays(batch) | {"states": states}),
@@ -108,14 +109,14 @@ def export(network: Network, examples: Examples, folder: Path, is_proven: bool =
     log.info("Exporting to ONNX, for fast prediction on a CPU.")
     full = Evaluation(network, examples).scores()
     scores: store.Json = {"full_precision": full}
-    tolerance = TOLERANCE + is_proven * _SAMPLING_ERROR / full["aspects"] ** 0.5
-    encoder, polarity = _graphs(network, examples.features)
+    tolerance = TOLERANCE + is_proven * _SAMPLING_ERROR / max(1, full["aspects"]) ** 0.5
+    encoder, polarity = float_graphs(network, examples.features)
     for precision, convert in (("int8", quantise), ("float32", bytes)):
         graph = convert(encoder)
         own = scores[precision] = Evaluation(
             OnnxRuntime(graph, polarity, network.calibration), examples
         ).scores()
-        loss = max(full[name] - own[name] for name in _GUARDED if name in full)
+        loss = max((full[name] - own[name] for name in _GUARDED if name in full), default=0)
         if loss <= tolerance:
             (folder / ENCODER).write_bytes(graph)
             (folder / POLARITY).write_bytes(polarity)

@@ -1,13 +1,14 @@
 """One training run, known by its settings and hashes before any work is done."""
 
+import random
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from absa.config.presets import Values
 from absa.config.settings import DEFAULT_ENCODER, GLOVE, Settings, TrainingConfig
 from absa.config.storage import STAGES
-from absa.datasets import Dataset, read_examples, rehearsal
+from absa.datasets import Dataset, read_examples, written_sentences
 from absa.features.featuriser import Featuriser
 from absa.features.synthetic import make_synthetic
 from absa.features.tokens import Subwords
@@ -19,9 +20,16 @@ from absa.training.corpus import CONTEXT, REHEARSAL, SYNTHETIC, Corpus, list_ite
 from absa.training.options import make_settings
 from kgembed.common import InputError, devices, plugins, store
 
-_MOST_CONTEXT = 300  # reviews
+_MOST_CONTEXT, _REHEARSED = 300, 2400  # reviews
 
 Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test
+
+
+def _rehearsed() -> list[Review]:
+    """Sentences on many subjects. Only their aspects' places are used."""
+    lines = [line for file in written_sentences.files() for line in file.text().splitlines()]
+    drawn = (written_sentences.parse(line, "") for line in random.Random(0).sample(lines, _REHEARSED))
+    return [replace(review, opinions=None) for review in drawn if review.is_exhaustive]
 
 
 def read_roles(datasets: Mapping[str, Sequence[Dataset]]) -> Reviews:
@@ -113,7 +121,7 @@ class Job:
             texts = list(dict.fromkeys(review.text for review in reviews["data"]))[:_MOST_CONTEXT]
             reviews = {
                 **reviews,
-                REHEARSAL: rehearsal.sentences(),
+                REHEARSAL: _rehearsed(),
                 CONTEXT: [Review(text, ()) for text in texts],
             }
         features = featuriser.for_training([review for own in reviews.values() for review in own])

@@ -27,6 +27,10 @@ _WARM_UP = 0.1
 _FEWEST_TO_CHOOSE = 100  # validation aspects
 _HALVED_AFTER = (10, 20)  # epochs
 
+_SHOWN = {"accuracy": "accuracy", "macro_f1": "macro-F1", "brier": "Brier score"}
+_SHOWN |= {f"{name}_f1": f"{name} F1" for name in ("extraction", "triplet", "complaint", "praise")}
+_SHOWN |= {"topic_accuracy": "topic accuracy"}
+
 Observer = Callable[[Network], object]
 
 
@@ -113,9 +117,10 @@ def _train(
         if valid.features.passages:
             evaluation = Evaluation(network, valid)
             scores = evaluation.scores()
-            line += f", validation accuracy {scores['accuracy']:.3f}, macro-F1 {scores['macro_f1']:.3f}"
-            line += f", Brier score {evaluation.brier:.3f}"
-            line += f", extraction F1 {scores['extraction_f1']:.3f}" if "extraction_f1" in scores else ""
+            shown = scores | {"brier": evaluation.brier}
+            line += ", validation " + ", ".join(
+                f"{_SHOWN[name]} {shown[name]:.3f}" for name in _SHOWN if name in shown
+            )
             if best is None or not can_choose or evaluation.merit >= best.merit:
                 metrics, best = {"epoch": epoch, "valid": scores | {"brier": evaluation.brier}}, evaluation
                 best_weights = [parameter.detach().clone() for parameter in step.trained]

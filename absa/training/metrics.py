@@ -1,7 +1,7 @@
 """Scores of predicted labels against gold ones."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 # A model has collapsed when it gives one label to nearly all of some aspects that are far from all alike.
 _NEARLY_ALL, _FAR_FROM_ALL = 0.98, 0.9
+BY_SENTENCE = {"complaint_f1": "negative", "praise_f1": "positive"}  # whether a sentence has such an opinion
 
 
 def confusion_scores(confusion: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
@@ -22,7 +23,8 @@ def confusion_scores(confusion: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
 
 def polarity_scores(pairs: Iterable[tuple[Hashable, Hashable]]) -> dict[str, float]:
     """From (gold, predicted) pairs."""
-    counts = Counter(pairs)
+    if not (counts := Counter(pairs)):
+        return {"aspects": 0}
     labels = sorted({label for pair in counts for label in pair}, key=str)
     confusion = np.array([[counts[gold, predicted] for predicted in labels] for gold in labels])
     return {name: float(score) for name, score in confusion_scores(confusion).items()} | {
@@ -32,6 +34,10 @@ def polarity_scores(pairs: Iterable[tuple[Hashable, Hashable]]) -> dict[str, flo
 
 def f1(right: int, predicted: int, gold: int) -> float:
     return 2 * right / max(predicted + gold, 1)
+
+
+def set_f1(found: Set[object], gold: Set[object]) -> float:
+    return f1(len(found & gold), len(found), len(gold))
 
 
 def all_variants_right(sources: Iterable[Hashable], pairs: Iterable[tuple[Hashable, Hashable]]) -> float:

@@ -30,7 +30,7 @@ def label_offsets(examples: Examples, settings: Settings) -> list[float]:
     passages = examples.features.passages + draw_synthetic(examples, settings, random.Random(0))
     counts = Counter(examples.label(target) for passage in passages for target in passage.targets)
     logs = {label: math.log(counts[label]) for label in range(len(LABELS)) if counts[label]}
-    mean = sum(logs.values()) / len(logs)
+    mean = sum(logs.values()) / max(1, len(logs))
     offsets = (logs.get(label, mean) - mean for label in range(len(LABELS)))
     return [
         (settings.training.balance or 0) * max(-_LARGEST_OFFSET, min(_LARGEST_OFFSET, offset))

@@ -1,6 +1,7 @@
 """From the options that a user gave to every setting of a model."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,13 @@ from typing import Any
 from absa.config.presets import Values, adapting_values, preset_values
 from absa.config.settings import OPTIONS, NetworkConfig, Settings, TrainingConfig
 from absa.models import registry
+from absa.records import Review
 from kgembed.common import InputError, settings as declarations
 from kgembed.common.settings import flag
 
+log = logging.getLogger(__name__)
+
+_MOST_TOPICS = 1000
 _ADAPTABLE = {*declarations.declared(TrainingConfig), "dropout", "by_sentence"}
 
 
@@ -102,6 +107,26 @@ def adapted_settings(given: Values, parent: Settings) -> Settings:
             raise InputError(f"With --from, the model keeps its shape. Leave {flag(name)} out.")
     changed = {name: value for name, value in given.items() if name not in fixed}
     return Settings.from_flat(_with_given(shape | adapting_values(parent), changed))
+
+
+def with_opinions(settings: Settings, reviews: Sequence[Review], is_adapting: bool) -> Settings:
+    """A new model finds opinions if its data marks phrases. It gains the topics that the data has."""
+    opinions = [opinion for review in reviews for opinion in review.opinions or ()]
+    has_phrases = any(opinion.span and opinion.polarity for opinion in opinions)
+    if not (settings.features.opinions or (has_phrases and settings.features.tagger and not is_adapting)):
+        if has_phrases and is_adapting:
+            log.warning(
+                "The parent does not find opinions, so only the aspects are learnt. Use --from starter."
+            )
+        return settings
+    topics: dict[str, str] = {}
+    for topic in [*settings.network.topics, *sorted({one.topic for one in opinions if one.topic})]:
+        topics.setdefault(topic.casefold(), topic)
+    if len(topics) > _MOST_TOPICS:
+        raise InputError(
+            f"The opinions have {len(topics):,} topics. Join them into at most {_MOST_TOPICS:,}."
+        )
+    return settings.updated(opinions=True, by_sentence=True, topics=list(topics.values()))
 
 
 def _with_given(values: Values, given: Values) -> Values:

@@ -57,6 +57,11 @@ def save_seen(texts: Iterable[str], parent: store.Artifact | None, secret: bytes
     save_file({name: np.array(values, np.int64) for name, values in arrays.items()}, folder / _FILE)
 
 
+def save_none_seen(folder: Path) -> None:
+    """For a model that is passed on: its sentences' hashes serve only their owner."""
+    save_file({"sentences": np.zeros(0, np.int64), "owner": np.zeros(1, np.int64)}, folder / _FILE)
+
+
 def _load_seen(model: store.Artifact, secret: bytes) -> set[int] | None:
     """Keyed with this secret, or None if they are another's. A file that names no owner has plain hashes."""
     stored = {name: set(array.tolist()) for name, array in load_file(model.file(_FILE)).items()}

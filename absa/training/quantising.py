@@ -4,8 +4,11 @@ ONNX Runtime's own quantiser gives a whole batch one scale, so a row's answer wo
 neighbours. Here each token has its own.
 """
 
+from typing import Any
+
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx.helper import make_node, make_opsetid
 from onnx.numpy_helper import from_array, to_array
 
@@ -17,7 +20,7 @@ _SMALLEST = 1 << 10  # numbers in a matrix that is worth it; the last layers hav
 def quantise(original: bytes) -> bytes:
     model = onnx.load_from_string(original)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
-    constants = {
+    constants: dict[str, NDArray[Any]] = {
         "last axis": np.array([-1]),
         "least peak": np.array(1e-12, np.float32),
         "step": np.array(1 / _LARGEST_STATE, np.float32),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, kl_div
+from torch.nn.functional import cross_entropy
 
 from absa.config.settings import Settings
 from absa.features.batches import Batch, Collator
@@ -13,8 +13,17 @@ from absa.features.passages import Passage
 from absa.models.encoders import TransformerEncoder
 from absa.models.layers import ModelOutput
 from absa.models.network import Network
+from absa.models.opinions import OpinionLogits
 from absa.models.tagging import BEGINS, NO_LABEL, tags_of
 from absa.records import LABELS
+from absa.training.opinion_loss import (
+    WEIGHTS,
+    OpinionLabels,
+    drift,
+    opinion_drift,
+    opinion_labels,
+    opinion_losses,
+)
 from absa.training.validation import Examples
 from kgembed.common import devices
 
@@ -23,6 +32,7 @@ class Part(NamedTuple):
     batch: Batch
     labels: Tensor  # [A]
     tags: Tensor | None  # [S, W]
+    marks: OpinionLabels | None
 
 
 class Step:
@@ -44,7 +54,7 @@ class Step:
             if isinstance(part, TransformerEncoder):
                 part.freeze(not settings.training.tune_embeddings, settings.training.frozen_layers)
         self.trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        heads = filter(None, [network.polarity, network.tagger, network.entry])
+        heads = filter(None, [network.polarity, network.tagger, network.opinions, network.entry])
         new = {parameter for head in heads for parameter in head.parameters()}
         groups = [
             # A graph replays the numbers that it recorded, so a rate that changes must be a tensor.
@@ -91,20 +101,24 @@ class Step:
         # Memory that a CPU gives back must be paged in again, which takes a fifth of a large encoder's step.
         self._optimiser.zero_grad(set_to_none=self._device.type != "cpu")
 
-    def _loss(self, batch: Batch, labels: Tensor, tags: Tensor | None) -> Tensor:
-        def run(network: Network) -> tuple[ModelOutput | None, Tensor | None]:
+    def _loss(self, batch: Batch, labels: Tensor, tags: Tensor | None, marks: OpinionLabels | None) -> Tensor:
+        def run(network: Network) -> tuple[ModelOutput | None, Tensor | None, OpinionLogits | None]:
             with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
-                states, tag_logits = network.encode(batch.sentences)
-                return network(batch, states) if len(labels) else None, tag_logits
+                states, tag_logits, opinions = network.encode(batch.sentences)
+                return network(batch, states) if len(labels) else None, tag_logits, opinions
 
-        (output, tag_logits), losses = run(self._network), []
+        (output, tag_logits, opinions), losses = run(self._network), []
         if self._parent is not None:
             with torch.no_grad():
-                old_output, old_tag_logits = run(self._parent)
+                old_output, old_tag_logits, old_opinions = run(self._parent)
             if output and old_output:
                 losses.append(drift(output.logits, old_output.logits, labels == NO_LABEL))
             if tags is not None and tag_logits is not None and old_tag_logits is not None:
                 losses.append(drift(tag_logits, old_tag_logits, (tags == NO_LABEL) & batch.sentences.is_word))
+            if opinions and old_opinions:
+                losses.append(opinion_drift(opinions, old_opinions, batch.sentences.is_word, marks))
+        if opinions and marks:
+            losses += [WEIGHTS[name] * own.sum() for name, own in opinion_losses(opinions, marks).items()]
         if output:
             votes = (output.logits[None] if output.votes is None else output.votes).float()  # [V, A, 3]
             total = cross_entropy(
@@ -114,12 +128,6 @@ class Step:
         if tags is not None and tag_logits is not None:
             losses.append(cross_entropy(tag_logits.float().flatten(0, 1), tags.flatten(), reduction="sum"))
         return torch.stack(losses).sum()
-
-
-def drift(logits: Tensor, parents: Tensor, is_held: Tensor) -> Tensor:
-    """The summed KL divergence from the parent's probabilities: [..., 3], [..., 3], [...] -> []"""
-    new, old = (own.float().log_softmax(-1) for own in (logits, parents))
-    return (kl_div(new, old, reduction="none", log_target=True).sum(-1) * is_held).sum()
 
 
 def labelled(
@@ -136,4 +144,6 @@ def labelled(
     labels = [examples.label(target) for passage in passages for target in passage.targets]
     words = batch.sentences.is_word.size(1)
     tags = tensor([padded(tags_of(passage), words) for passage in passages]) if with_tags else None
-    return Part(batch, tensor(padded(labels, len(batch.spans))), tags)
+    has_marks = any(passage.marks or passage.complete for passage in passages)
+    marks = opinion_labels(passages, examples.topics, batch.spans.device) if has_marks else None
+    return Part(batch, tensor(padded(labels, len(batch.spans))), tags, marks)

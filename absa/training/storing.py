@@ -14,6 +14,7 @@ from absa.text import language, pipelines
 from absa.training import overlap
 from absa.training.corpus import Corpus, labelled_aspects, list_items, split
 from absa.training.job import Job, Reviews, read_roles
+from absa.training.options import with_opinions
 from absa.training.validation import Examples
 from kgembed.common import outputs, store
 
@@ -60,6 +61,7 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
             "classify those that are named. Give --exhaustive if they do list all, or use --from starter."
         )
         job = replace(job, settings=job.settings.updated(tagger=False))
+    job = replace(job, settings=with_opinions(job.settings, reviews["data"], is_adapting=bool(job.parent)))
     settings = job.settings
     train, valid = split(
         list_items(reviews, settings.features.tagger),
@@ -103,7 +105,7 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
         kept.mkdir()
         scratch.rename(trained)
     lacking = max(0, _TO_CHECK - len(labelled_aspects(valid)))
-    _, added = hold_out(train, min(1, lacking / len(labelled_aspects(train))), settings.training.seed)
+    _, added = hold_out(train, min(1, lacking / max(1, len(labelled_aspects(train)))), settings.training.seed)
     outcome.metrics["onnx"] = _export(network, corpus.select(valid + added), job.parent, folder)
     (trained / store.MANIFEST).unlink()
     for file in trained.iterdir():

@@ -44,16 +44,28 @@ def fit_network(
         settings.training.device,
         describe(trained),
     )
-    examples, checks = corpus.select(trained), corpus.select(valid)
+    examples, checks = (
+        replace(corpus.select(own), topics=settings.network.topics) for own in (trained, valid)
+    )
     if valid:
         log.info("Validating on %s aspects of other sentences.", f"{len(checks.labels):,}")
     elif not isinstance(start, Network):
         log.warning("There are too few sentences to hold any out, so the last epoch is kept, with no score.")
-    passages = [passage for passage in examples.features.passages if passage.targets]
+    passages = [passage for passage in examples.features.passages if passage.targets or passage.marks]
     summary: store.Json = {
         "sentences": len(examples.features.passages),
         "aspects": dict(Counter(example.polarity for example in labelled_aspects(trained))),
     }
+    if settings.features.opinions:
+        marks = {
+            mark.source: mark.polarity for passage in passages for mark in passage.marks if mark.polarity
+        }
+        summary["opinions"] = dict(Counter(marks.values()))
+        log.info(
+            "It learns from %s opinions too, and has %d topics.",
+            f"{len(marks):,}",
+            len(settings.network.topics),
+        )
     if settings.features.knowledge:
         summary["coverage"] = _report_coverage(passages, settings)
 
@@ -79,7 +91,7 @@ def fit_network(
     pairs = [(LABELS[gold], LABELS[predicted]) for gold, predicted in answers if gold != NO_LABEL]
     collapse = pairs and describe_collapse(pairs)
     summary["collapsed"] = bool(collapse)
-    if valid:
+    if checks.labels:
         metrics["valid"]["majority_accuracy"] = majority_accuracy(checks.labels.values())
     if collapse:
         log.warning(

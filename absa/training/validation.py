@@ -1,19 +1,18 @@
 """Scoring a network on labelled features, and calibrating it on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from absa.features.passages import Features, Matrix, Passage, Target
-from absa.models.runtime import Calibration, Runtime, softmax
-from absa.models.tagging import LEAST_PROBABILITY, NO_LABEL
+from absa.models.runtime import Calibration, Runtime
+from absa.models.tagging import NO_LABEL, softmax
 from absa.training.metrics import f1, polarity_scores
+from absa.training.opinion_scores import OpinionScores, best_threshold
 
 _TEMPERATURES = np.geomspace(1 / 4, 16, 241)
-_THRESHOLDS = np.linspace(LEAST_PROBABILITY, 0.8, 16)
-_FEWEST_SPANS = 100  # fewer would choose a threshold by luck
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Examples:
     # Neither of these is among the features' passages.
     synthetic: Sequence[Sequence[Passage]] = ()  # those of each label
     rehearsal: Sequence[Passage] = ()  # without labels
+    topics: Sequence[str] = ()  # the network's
 
     def label(self, target: Target) -> int:
         return self.labels.get(target.source, NO_LABEL) if target.source else NO_LABEL
@@ -36,7 +36,9 @@ class Evaluation:
         self._answers: list[tuple[int, Matrix]] = []
         self._gold_spans = 0
         self._proposed: list[tuple[float, bool]] = []  # each span's probability, and whether it is right
-        for answers, proposals in runtime.examine(examples.features):
+        self._opinions = OpinionScores(examples.topics)
+        for answers, proposals, sentences in runtime.examine(examples.features):
+            self._opinions.add(sentences, proposals)
             labelled = ((examples.label(answer.target), answer.logits) for answer in answers)
             self._answers += [(label, logits) for label, logits in labelled if label != NO_LABEL]
             for passage, spans in proposals:
@@ -53,11 +55,17 @@ class Evaluation:
         scores = polarity_scores((label, int(logits.argmax())) for label, logits in self._answers)
         if self._gold_spans:
             scores["extraction_f1"] = self._extraction_f1(self._calibration.threshold)
-        return scores
+        return scores | self._opinion_scores
+
+    @cached_property
+    def _opinion_scores(self) -> dict[str, float]:
+        return self._opinions.scores(self._calibration)
 
     @cached_property
     def _calibrated(self) -> tuple[float, float]:
         """The temperature that fits best, and the Brier score at it."""
+        if not self._answers:
+            return self._calibration.temperature, 0.0
         labels, logits = map(np.array, zip(*self._answers, strict=True))
         is_gold = labels[:, None] == np.arange(logits.shape[1])
 
@@ -79,11 +87,12 @@ class Evaluation:
     @property
     def merit(self) -> float:
         """What chooses an epoch. Each aspect counts alike, where macro-F1 lets a rare label's few decide."""
-        return self._extraction_f1(self._calibration.threshold) - self.brier
+        return (
+            self._extraction_f1(self._calibration.threshold) - self.brier + sum(self._opinion_scores.values())
+        )
 
     def calibration(self) -> Calibration:
         threshold = self._calibration.threshold
-        if self._gold_spans >= _FEWEST_SPANS:  # smoothed, for the curve is flat and noisy at its top
-            scores = np.convolve([*map(self._extraction_f1, _THRESHOLDS)], np.ones(5), "valid")
-            threshold = _THRESHOLDS[2 + scores.argmax()]
-        return Calibration(round(self._calibrated[0], 3), round(float(threshold), 2))
+        threshold = best_threshold(self._extraction_f1, self._gold_spans, threshold)
+        own = replace(self._calibration, temperature=round(self._calibrated[0], 3), threshold=threshold)
+        return self._opinions.calibrated(own)

@@ -5,17 +5,15 @@ import inspect
 import os
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from kgembed.common.errors import InputError
-
-Class = TypeVar("Class", bound=type)
 
 _PREFIX = "custom:"
 _registered: dict[str, type] = {}
 
 
-def register(cls: Class) -> Class:
+def register[Class: type](cls: Class) -> Class:
     """Make the class `cls` known, so that what was trained with it opens. It serves as a decorator too."""
     _registered[_PREFIX + cls.__name__] = cls
     return cls

@@ -125,6 +125,50 @@ def exported(tiny_bert, word_kge, tmp_path_factory):
     return absa.fit(folder / "data.json", kge=word_kge, encoder=tiny_bert, out=folder / "model", **options)
 
 
+def make_opinions(count, seed):
+    """Two clauses, of which the second may name no aspect. A word has one topic."""
+    rng = random.Random(seed)
+    for _ in range(count):
+        parts, polarities = rng.sample(PARTS[:5], 2), rng.choices(["positive", "negative"], k=2)
+        words = [rng.choice(OPINIONS[polarity]) for polarity in polarities]
+        parts[1] = rng.choice([parts[1], None])
+        clauses = [
+            f"{f'the {part}' if part else 'it'} is {word}" for part, word in zip(parts, words, strict=True)
+        ]
+        clauses = clauses[: rng.choice([1, 2, 2])]
+        text = " but ".join(clauses) + "."
+        opinions = [
+            {"phrase": word, "start": start, "polarity": polarity, "topic": "build" if word in ("flimsy", "weak") else "overall", "aspect": part}
+            for part, word, polarity, start in zip(parts[: len(clauses)], words, polarities, (text.index(words[0]), text.rfind(words[1])), strict=False)
+        ]  # fmt: skip
+        yield {"text": text, "opinions": opinions}
+
+
+@pytest.fixture(scope="session")
+def opinion_data(tmp_path_factory):
+    """The paths of a training file and of a test file."""
+    folder = tmp_path_factory.mktemp("opinions")
+    fillers = [{"text": text, "opinions": []} for text in ("wow.", "it came on monday.", "the lid is there.")]
+    for name, count in [("train", 300), ("test", 40)]:
+        (folder / f"{name}.json").write_text(json.dumps([*make_opinions(count, name), *fillers * 5]))
+    return folder / "train.json", folder / "test.json"
+
+
+@pytest.fixture(scope="session")
+def opinionated(opinion_data, tiny_bert, word_kge):
+    """The path of a model that finds opinions."""
+    options = {
+        "views": "c+k",
+        "epochs": 15,
+        "batch_size": 16,
+        "learning_rate": 3e-3,
+        "head_learning_rate": 3e-3,
+    }
+    return absa.fit(
+        opinion_data[0], kge=word_kge, encoder=tiny_bert, out=opinion_data[0].parent / "model", **options
+    )
+
+
 @pytest.fixture(scope="session")
 def fast_model(exported):
     return absa.load(exported, device="cpu")

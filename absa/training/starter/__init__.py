@@ -1,4 +1,4 @@
-"""The starter model: for reviews of anything, built once for all of a user's projects."""
+"""What MODEL may be: a stored model, a packed one, or the word for the packed one that this package ships."""
 
 from pathlib import Path
 
@@ -6,25 +6,30 @@ from absa.config.storage import user_cache
 from kgembed.common import outputs, store
 
 NAME = "starter"
-_FOLDER = "starter-2"  # a better recipe takes the next number, so that an upgrade builds it
+SHIPPED = Path(__file__).with_name("shipped")
+PACKED = "packed"  # a kind of artifact
 
 
-def build(*, force: bool = False, device: str = "auto") -> Path:
-    path = user_cache() / _FOLDER
-    if force or not store.is_artifact(path):
-        with outputs.locked(path.with_name(f"{_FOLDER}-building")):
-            if force or not store.is_artifact(path):
-                from absa.training.starter import recipe
+def unpacked(path: Path, force: bool = False) -> Path:
+    """The model of a packed artifact, in the user's cache, where all projects find it."""
+    packed = store.open_artifact(path, PACKED, maker="absa pack")
+    name = NAME if path == SHIPPED else PACKED
+    model = user_cache() / f"{name}-{packed.manifest['checksum'][:12]}"
+    if force or not store.is_artifact(model):
+        with outputs.locked(model.with_name(f"{model.name}-unpacking")):
+            if force or not store.is_artifact(model):
+                from absa.training.starter.unpacking import unpack
 
-                recipe.build(path, device)
-    return path
+                unpack(packed, model)
+    return model
 
 
 def require_model(model: store.PathLike) -> None:
     """Check a path now. The starter, and a path from a pipe, may take long, and wait for the other checks."""
     if model != NAME and not isinstance(model, store.PipedPath):
-        store.open_artifact(model, "model", maker="absa fit")
+        store.open_artifact(model, "model", PACKED, maker="absa fit")
 
 
 def open_model(model: store.PathLike) -> store.Artifact:
-    return store.open_artifact(build() if model == NAME else model, "model", maker="absa fit")
+    artifact = store.open_artifact(SHIPPED if model == NAME else model, "model", PACKED, maker="absa fit")
+    return store.open_artifact(unpacked(artifact.path)) if artifact.manifest["kind"] == PACKED else artifact

@@ -1,13 +1,11 @@
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import uvicorn
 from click.testing import CliRunner
 
 from absa.cli import cli as absa_cli
-from absa.config.storage import user_cache
 from absa.datasets import open_dataset
 from absa.models import hub
 from absa.training import exporting, starter
@@ -39,7 +37,7 @@ def test_the_readmes_commands_run(exported, labelled, tiny_bert, word_graph, wri
     monkeypatch.setattr(exporting, "export", lambda *_, **__: {})
     monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: served.append(server))
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(exported, user_cache() / starter._FOLDER)
+    monkeypatch.setattr(starter, "SHIPPED", exported)
     reviews = open_dataset(labelled[1]).read()
     write("train.xml", as_xml(reviews[:30]))
     write("test.xml", as_xml(reviews[30:]))

@@ -83,7 +83,7 @@ def test_quirks(content, expected, write):
     ("content", "message"),
     [
         ("a lid/p\nno mark", "data:2: no word ends in"),
-        ("a lid####[([5], [0], 'POS')]", "data:1: an aspect covers words 5 to 5"),
+        ("a lid####[([5], [0], 'POS')]", "data:1: a span covers words 5 to 5"),
         ("a####[]\na####[(__import__('os'), [0], 'POS')]", "data:2: expected a sentence, then"),
         ("a O -100\nlid B-ASP", "data:2: expected a word"),
         ('[{"token": "lid", "aspects": 3}]', 'record 1: expected a "token" list'),

@@ -2,8 +2,7 @@ import pytest
 
 import absa
 from absa import InputError
-from absa.datasets import rehearsal
-from absa.training import adapting, editing
+from absa.training import adapting, editing, job
 from kgembed.common import store
 
 PARTS = ["battery", "screen", "lid", "hinge"]
@@ -55,7 +54,7 @@ def test_rehearsal_holds_the_answers_on_other_text(exported, labelled, device):
 def test_every_kind_of_model_can_be_adapted_either_way(
     options, method, labelled, tiny_bert, described_kge, write, monkeypatch
 ):
-    monkeypatch.setattr(rehearsal, "sentences", lambda every=rehearsal.sentences: every()[:260])
+    monkeypatch.setattr(job, "_REHEARSED", 260)
     monkeypatch.setattr(
         adapting, "_overruled_polarity", lambda *_: "negative" if method == "rounds" else None
     )

@@ -52,7 +52,7 @@ def test_a_batch_in_parts_or_with_padding_rows_gives_the_same_gradient(assemble,
 def test_voting_trains_each_view_on_its_own_loss(assemble, examples_for, monkeypatch):
     model = assemble(fusion="voting")
     examples = examples_for(model)
-    part = batch, labels, _ = labelled(
+    part = batch, labels, *_ = labelled(
         examples.features.passages, examples, Collator(examples.features, "cpu")
     )
     expected = sum(cross_entropy(vote, labels) for vote in model.network(batch).votes) / 3

@@ -1,20 +1,19 @@
 import hashlib
 import http.server
 import json
+import re
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import absa
-import kgembed
 from absa import InputError, datasets
 from absa.datasets import open_dataset, published
 from absa.datasets.completion import complete
-from absa.models.onnx_runtime import OnnxRuntime
-from absa.records import from_record, sentence_key
+from absa.records import sentence_key
 from absa.training import starter
-from absa.training.starter import clauses, patterns, recipe
 from kgembed.common import resources, store, textfiles
 
 XML = b"<sentences><sentence><text>a lid</text></sentence></sentences>"
@@ -62,19 +61,15 @@ def test_the_users_own_copy_comes_first_and_is_checked_too(served, write, monkey
     assert served["requests"] == 0
 
 
-def test_the_starter_trains_on_no_semeval_sentence(benchmark_data, monkeypatch):
+def test_every_data_set_is_the_published_one_and_dmastes_topics_fit(benchmark_data, monkeypatch):
     monkeypatch.setenv("ABSA_DATA_DIR", str(benchmark_data / "absa"))
-    monkeypatch.setattr(clauses, "vary", list)
-    names = [name for name in datasets.NAMES if name.startswith(("laptop", "restaurant"))]
-    semeval = {sentence_key(review.text) for name in names for review in open_dataset(name).read()}
-    for part in ("train", "valid"):
-        kept = [
-            review
-            for review in open_dataset(f"mams-{part}").read()
-            if sentence_key(review.text) not in semeval
-        ]
-        assert recipe.mams(part).read() == kept
     assert all(file.read().content for file in published.FILES.values())
+    names = [name for name in datasets.NAMES if name.startswith("dmaste")]
+    topics = {
+        name: {one.topic for review in open_dataset(name).read() for one in review.opinions} for name in names
+    }
+    assert set().union(*topics.values()) <= {None, *store.open_artifact(starter.SHIPPED).config["topics"]}
+    assert "fit" in topics["dmaste-fashion-train"] and topics["dmaste-fashion-test"] == {None}
 
 
 def test_the_published_archives_give_what_nltks_copy_gives(benchmark_data, monkeypatch):
@@ -101,53 +96,89 @@ def test_hu_and_lius_labels_are_completed():
     ]
 
 
-def test_clauses_and_pairs_keep_their_offsets_and_labels():
-    polarities = {"food": "positive", "wait staff": "negative"}
-    aspects = [{"term": term, "polarity": polarity} for term, polarity in polarities.items()]
-    varied = clauses.vary(
-        [from_record({"text": "Nice food, but the wait staff is rude.", "aspects": aspects}, "")] * 60
+def test_the_written_sentences_are_well_formed():
+    reviews = open_dataset("written").examples
+    opinions = [(review.text, one) for review in reviews for one in review.opinions]
+    assert not [review.text for review in reviews if set(review.text) & set("<>{}|")]
+    assert all(text[one.start : one.end] == one.phrase == one.phrase.strip() for text, one in opinions)
+    assert all(
+        text[one.aspect.start : one.aspect.end] == one.aspect.term for text, one in opinions if one.aspect
     )
-    assert all(review.text[a.start : a.end] == a.term for review in varied for a in review.aspects)
-    labels = {review.text: {aspect.polarity for aspect in review.aspects} for review in varied}
-    assert (labels["Nice food."], labels["the wait staff and food is rude."]) == ({"positive"}, {"negative"})
+    assert {one.topic for _, one in opinions} == set(store.open_artifact(starter.SHIPPED).config["topics"])
 
 
-def test_made_up_sentences_are_balanced_and_mark_their_term():
-    reviews = patterns.sentences(["lid"])
-    assert all(review.text[a.start : a.end] == a.term for review in reviews for a in review.aspects)
-    assert sum(review.aspects[0].polarity == "positive" for review in reviews) == len(reviews) / 2
-    assert {review.aspects[0].polarity for review in reviews if " never " in review.text} == {"positive"}
-
-
-def test_the_starter_is_built_once_through_the_ordinary_pipeline(
-    labelled, tiny_bert, word_graph, monkeypatch, tmp_path
-):
-    train = kgembed.train
-    monkeypatch.setattr(kgembed, "train", lambda graph, **options: train(word_graph, epochs=1, **options))
-    monkeypatch.setattr(
-        recipe, "mams", lambda part, role="data": open_dataset(labelled[part == "valid"], role)
+def test_the_shipped_starter_is_small_pinned_and_made_of_what_may_be_shipped():
+    shipped = store.open_artifact(starter.SHIPPED)
+    assert sum(shipped.file(name).stat().st_size for name in shipped.manifest["files"]) < 15e6
+    assert re.fullmatch("[0-9a-f]{40}", shipped.manifest["summary"]["packed"]["revision"])
+    used = {item["name"] for item in shipped.manifest["inputs"] if item["role"] in ("data", "valid")}
+    assert all(
+        re.match(r"dmaste-\w+-(train|dev)|mams-(train|valid)|huliu-completed|written", name) for name in used
     )
-    monkeypatch.setattr(recipe, "huliu", lambda role="data": open_dataset(labelled[1], role))
-    monkeypatch.setattr(recipe, "ENCODER", str(tiny_bert))
-    monkeypatch.setattr(
-        recipe, "_OPTIONS", recipe._OPTIONS | {"layers": 1, "epochs": 25, "learning_rate": 3e-3}
-    )
-    model = absa.load("starter", device="cpu")
-    (record,) = model.predict("the fan is awful but the lid is great.")
-    assert [(one["term"], one["polarity"]) for one in record["aspects"]] == [
-        ("fan", "negative"),
-        ("lid", "positive"),
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    try:
+        return absa.load("starter", device="cpu")
+    except InputError as error:
+        if "could not be fetched" not in str(error):
+            raise
+        pytest.skip("needs the starter's encoder, which `absa starter` fetches")
+
+
+def test_the_starter_unpacks_and_answers_without_torch(shipped, shell):
+    code = "import absa, sys, json; print(json.dumps(absa.load('starter').predict('Lovely fabric, but it runs small.')[0])); assert 'torch' not in sys.modules"
+    result = shell(f'HF_HUB_OFFLINE=1 python -c "{code}"')
+    assert result.returncode == 0, result.stderr
+    assert [
+        (one["phrase"], one["polarity"], one["aspect"] and one["aspect"]["term"])
+        for one in json.loads(result.stdout)["opinions"]
+    ] == [("Lovely", "positive", "fabric"), ("runs small", "negative", None)]
+
+
+def behaviours():
+    text = Path(__file__).with_name("behaviours.txt").read_text(encoding="utf-8")
+    groups = re.findall(r"(?m)^\[(.*)\]\n((?:.+\n)+)", text)
+    return {name: [line.split(" ", 1) for line in lines.splitlines()] for name, lines in groups}
+
+
+def test_no_behaviour_is_a_training_sentence():
+    keys = {sentence_key(text) for own in behaviours().values() for _, text in own}
+    assert len(keys) == 150 and not keys & open_dataset("written").sentence_keys
+
+
+def test_the_starter_behaves(shipped):
+    def verdict(record):
+        found = {one["polarity"] for one in record["opinions"]}
+        return "+" * ("positive" in found) + "-" * ("negative" in found) or "0"
+
+    failed = {}
+    for name, own in behaviours().items():
+        records = shipped.predict([text for _, text in own])
+        failed[name] = [
+            text for (wanted, text), record in zip(own, records, strict=True) if verdict(record) != wanted
+        ]
+        assert len(failed[name]) <= 0.4 * len(own), failed[name]
+    assert sum(map(len, failed.values())) <= 22, failed
+
+
+def test_a_users_topics_come_from_names_or_examples(shipped):
+    topics = {
+        "Sizing": ["runs small", "waist too tight"],
+        "delivery": [],
+        "zip": ["the zipper broke", "zipper sticks"],
+    }
+    texts = [
+        "The sleeves are far too long.",
+        "Shipping took three weeks.",
+        "The zipper jams.",
+        "The coffee tastes burnt.",
     ]
-    assert isinstance(model.network, OnnxRuntime)
-    (path,) = (tmp_path / "cache").glob("starter*")
-    config = store.open_artifact(path).config
-    assert (config["views"], config["tagger"], store.root().exists()) == (
-        ["context", "knowledge"],
-        True,
-        False,
-    )
-
-    monkeypatch.setattr(recipe, "build", None)
-    adapted = absa.fit(labelled[1], from_="starter", epochs=1, onnx=False)
-    assert starter.build() == path
-    assert json.loads((adapted / "manifest.json").read_text())["inputs"][-1]["name"] == path.name
+    records = absa.load("starter", topics=topics, device="cpu").predict(texts)
+    assert [{one["topic"] for one in record["opinions"]} for record in records] == [
+        {"Sizing"},
+        {"delivery"},
+        {"zip"},
+        {"other"},
+    ]

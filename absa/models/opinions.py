@@ -1,0 +1,137 @@
+"""From the opinion head's logits to a sentence's opinions. Nothing here imports torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from absa.features.linking import is_word
+from absa.features.passages import Matrix, Passage, Range
+from absa.models.tagging import OUTSIDE, Span, likely_spans, softmax
+
+_LONGEST_ASPECT = 8  # words
+_FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
+_FAINTEST = 0.01  # the least sign of a phrase, in a sentence that surely has one
+
+
+class OpinionLogits(NamedTuple):
+    """Tensors or arrays. A phrase's logits are the mean of its words'."""
+
+    tags: Any  # [S, W, 3]: outside a phrase, at its start, or further in it
+    polarities: Any  # [S, W, 3]
+    topics: Any  # [S, W, topics]; the aspect's mean is added to the phrase's
+    links: Any  # [S, W, W, 2]: that another word is the first, or the last, of the aspect
+    no_aspect: Any  # [S, W, 1]: the rival of all first words
+    sentence: Any  # [S, 3]: that it has an opinion of each polarity, each by itself
+
+
+class Guess(NamedTuple):
+    phrase: Range
+    aspect: Range | None
+    label: int
+    confidence: float
+
+
+def _rows(words: Range) -> slice:
+    return slice(words[0], words[1] + 1)
+
+
+@dataclass
+class Sentence:
+    """What the head says of one passage."""
+
+    passage: Passage
+    logits: OpinionLogits  # its own row, without padding
+    states: Matrix  # [T, D]
+
+    @classmethod
+    def split(cls, passages: Sequence[Passage], logits: OpinionLogits, states: Matrix) -> list["Sentence"]:
+        sentences = []
+        for at, passage in enumerate(passages):
+            size = len(passage.words)
+            tags, polarities, topics, links, no_aspect = (part[at, :size] for part in logits[:-1])
+            own = OpinionLogits(tags, polarities, topics, links[:, :size], no_aspect, logits.sentence[at])
+            sentences.append(cls(passage, own, states[at]))
+        return sentences
+
+    @cached_property
+    def verdicts(self) -> Matrix:
+        """The probability of an opinion of each polarity."""
+        return 1 / (1 + np.exp(-self.logits.sentence.clip(-30, 30)))
+
+    @cached_property
+    def _tags(self) -> Matrix:
+        return softmax(self.logits.tags)
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        return likely_spans(self._tags)
+
+    def opinions(self, least_phrase: float, least_verdicts: Sequence[float]) -> list[Guess]:
+        """Whether there is a complaint is decided for the sentence, and only then where it is.
+
+        One that is told as a story has no sharp edges, so no span of it is likely by itself.
+        """
+        is_present = self.verdicts >= least_verdicts
+        if not is_present.any():
+            return []
+        phrases: dict[Range, tuple[int, float]] = {}
+        for phrase in (span[1:] for span in self._spans if span.probability >= least_phrase):
+            shares = self.polarity_shares(phrase) * self.verdicts
+            if is_present[label := int(shares.argmax())]:
+                phrases[phrase] = label, float(shares[label])
+        for label in set(np.flatnonzero(is_present).tolist()) - {label for label, _ in phrases.values()}:
+            if faint := self._faint_phrase(label, list(phrases)):
+                phrases[faint] = label, float(self.verdicts[label])
+        return [
+            Guess(phrase, aspect, *phrases[phrase])
+            for phrase in sorted(phrases)
+            if any(is_word(word) or not word.isascii() for word in self.passage.words[_rows(phrase)])
+            for aspect in self._aspects(phrase)
+        ]
+
+    def polarity_shares(self, phrase: Range) -> Matrix:
+        return softmax(self.logits.polarities[_rows(phrase)].mean(0))
+
+    def _faint_phrase(self, label: int, taken: list[Range]) -> Range | None:
+        """The free words around the one that looks most like an opinion of this polarity."""
+        signs = (1 - self._tags[:, OUTSIDE]) * softmax(self.logits.polarities)[:, label]
+        for phrase in taken:
+            signs[_rows(phrase)] = 0
+        first = last = peak = int(signs.argmax())
+        while first and signs[first - 1] > signs[peak] / 2:
+            first -= 1
+        while last + 1 < len(signs) and signs[last + 1] > signs[peak] / 2:
+            last += 1
+        return (first, last) if signs[peak] >= _FAINTEST else None
+
+    def _aspects(self, phrase: Range) -> list[Range | None]:
+        firsts, lasts = self.logits.links[_rows(phrase)].mean(0).T
+        if firsts.max() < self.logits.no_aspect[_rows(phrase)].mean():
+            return [None]
+        aspects: list[Range] = []
+        for first in np.argsort(-firsts)[
+            : np.count_nonzero(firsts >= firsts.max() + np.log(_FURTHER_ASPECT))
+        ]:
+            end = min(first + _LONGEST_ASPECT, phrase[0] if first < phrase[0] else len(lasts))
+            last = first + lasts[first:end].argmax()
+            is_further = lasts[last] >= lasts.max() + np.log(_FURTHER_ASPECT)
+            is_apart = all(last < start or stop < first for start, stop in aspects)
+            if (not aspects or (is_further and is_apart)) and any(
+                map(is_word, self.passage.words[first : last + 1])
+            ):
+                aspects.append((int(first), int(last)))
+        return [*sorted(aspects)] or [None]
+
+    def topic_logits(self, phrase: Range | None, aspect: Range | None) -> Matrix:
+        """Without a phrase, the whole sentence stands for it."""
+        logits = self.logits.topics[_rows(phrase) if phrase else slice(None)].mean(0)
+        return logits + self.logits.topics[_rows(aspect)].mean(0) if aspect else logits
+
+    def state(self, words: Range | None) -> Matrix:
+        """The mean state of these words, or of all."""
+        first, last = words or (0, -1)
+        pieces = self.passage.tokens.of_words
+        return self.states[pieces[first][0] : pieces[last][1] + 1].mean(0)
