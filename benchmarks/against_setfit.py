@@ -19,15 +19,14 @@ from absa.datasets import open_dataset
 from absa.evaluation.scoring import span_scores
 from absa.records import Review, from_record
 from absa.training import starter
-from absa.training.starter import recipe
 
 Predict = Callable[[list[str]], list[dict]]
 
 
 def train_setfit(folder: str, sentences: int, steps: int) -> Predict:
-    layers = starter.open_model("starter").config["layers"]
-    AutoModel.from_pretrained(recipe.ENCODER, num_hidden_layers=layers).save_pretrained(folder)
-    AutoTokenizer.from_pretrained(recipe.ENCODER).save_pretrained(folder)
+    config = starter.open_model("starter").config
+    AutoModel.from_pretrained(config["encoder"], num_hidden_layers=config["layers"]).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(config["encoder"]).save_pretrained(folder)
     model = AbsaModel.from_pretrained(folder, folder, spacy_model="en_core_web_sm")
     rows = [
         {
@@ -36,7 +35,7 @@ def train_setfit(folder: str, sentences: int, steps: int) -> Predict:
             "label": aspect.polarity,
             "ordinal": review.text.count(aspect.term, 0, aspect.start),
         }
-        for review in recipe.mams("train").read()[:sentences]
+        for review in open_dataset("mams-train").read()[:sentences]
         for aspect in review.aspects
     ]
     arguments = TrainingArguments(folder, max_steps=steps, save_strategy="no", report_to="none")

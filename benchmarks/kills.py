@@ -57,7 +57,7 @@ def commands(data: Path, folder: Path) -> dict[str, list[object]]:
 @click.option("--kills", default=4, show_default=True)
 @click.option("--seed", default=14, show_default=True)
 def main(data: Path, kills: int, seed: int) -> None:
-    starter.build()
+    starter.open_model("starter")
     rng, faults = random.Random(seed), 0
     print_row("Command", "Kills that hit", "Right after them", "Right at once", "Files left behind")
     with tempfile.TemporaryDirectory() as scratch:

@@ -76,7 +76,7 @@ def review_jobs(data: Path, folder: Path, scale: int) -> Iterator[Row]:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 def main(data: Path) -> None:
-    starter.build()
+    starter.open_model("starter")
     print_row("Job", "Usual size", "Seconds", "Peak MB", "Seconds at ten times", "Peak MB")
     with tempfile.TemporaryDirectory() as usual, tempfile.TemporaryDirectory() as large:
         _, seconds, megabytes = run("kgembed", "extract", "wordnet", "--sentiment", store=usual)

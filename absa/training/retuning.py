@@ -55,7 +55,7 @@ def retune_topics(network: Network, examples: Examples, others: Sequence[Passage
 
 @torch.no_grad()
 def _pooled(network: Network, examples: Examples, passages: list[Passage]) -> tuple[Tensor, Tensor]:
-    """For each mark, what the layer reads, with a last column for its bias, [P, hidden + 1]; and its topic."""
+    """For each mark, what the layer reads, with a last column for its bias; and its topic."""
     assert network.opinions
     device, read = network.opinions.topics.weight.device, list[Tensor]()
     collate, inputs, topics = Collator(examples.features, str(device)), [], []

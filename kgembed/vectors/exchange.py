@@ -108,7 +108,7 @@ def import_vectors(
 
 
 def read_vectors(path: store.PathLike) -> tuple[list[str], Matrix]:
-    """The ids and the rows of a file that `import_vectors` takes. Nothing is stored."""
+    """The ids and the rows of the file at `path`, which `import_vectors` would take."""
     return _checked([TextFile.read(file, reader=read_any_size) for file in _find_files(path, None)], None)
 
 

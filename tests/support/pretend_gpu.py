@@ -208,6 +208,8 @@ def pretend_gpu():
     patches = [
         mock.patch.multiple(torch.cuda, **cuda),
         mock.patch.object(torch.backends.cudnn, "is_acceptable", lambda _: False),
+        # A CUDA build's optimisers would ask the real driver whether it is capturing.
+        mock.patch.object(torch.accelerator, "current_accelerator", lambda **_: None),
         mock.patch.object(torch, "Generator", _Generator),
         mock.patch.object(
             torch.autocast,

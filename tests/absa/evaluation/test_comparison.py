@@ -56,7 +56,7 @@ def test_the_command_adds_the_controls_and_writes_every_form(labelled, tiny_bert
     ]
     result = CliRunner().invoke(cli, ["compare", *map(str, arguments)])
     assert "kgan, no graph" in result.stdout and "words-distmult 8" in result.stdout
-    assert "there is no evidence that the graph helped. Macro-F1, in points:" in result.stdout
+    assert "Macro-F1, in points:" in result.stdout and "against the shuffled one." in result.stdout
     assert "were in the training data" in result.stderr
     assert {path.name for path in out.iterdir()} == {
         "cells",

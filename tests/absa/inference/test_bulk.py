@@ -203,11 +203,11 @@ def test_finished_rows_are_not_answered_again(exported, write, tmp_path, monkeyp
     assert len(answered) < 40 and len(out.read_text().splitlines()) == 500
 
 
-def test_other_work_is_never_continued_or_replaced(exported, trained, write, tmp_path):
+def test_other_work_is_never_continued_or_replaced(exported, opinionated, write, tmp_path):
     data, out = write("data.txt", "the zip is weak but\n" * 9), tmp_path / "out.jsonl"
     absa.predict(exported, write("other.txt", "The lid is great.\n" * 9), out=out)
     other_input = out.read_bytes()
-    absa.predict(trained, data, out=out, force=True)
+    absa.predict(opinionated, data, out=out, force=True)
     other_model = out.read_bytes()
     absa.predict(exported, write("longer.txt", "the zip is weak but\n" * 10), out=out, force=True)
     for content in (other_input, other_model, out.read_bytes(), b"my notes", b"a,b\n1,2\n3,4\n"):

@@ -134,7 +134,7 @@ def test_calibration_makes_confidence_match_accuracy():
 
         def examine(self, features):
             logits = np.array([9.0, 0, 0])
-            yield [Answer(passage, Target(0, 0, (at, 0)), 0, 1, logits, {}) for at in range(500)], []
+            yield [Answer(passage, Target(0, 0, (at, 0)), 0, 1, logits, {}) for at in range(500)], [], []
 
     labels = {(at, 0): int(at % 5 == 0) for at in range(500)}
     temperature = (

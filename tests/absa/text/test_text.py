@@ -2,13 +2,12 @@
 
 import csv
 import json
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, strategies as st
 
 import absa
-from absa.inference import prediction
+from absa.inference.placing import Placer
 from absa.records import from_record
 from absa.text import language
 
@@ -46,9 +45,8 @@ def test_markup_is_never_read_and_an_entity_is_part_of_its_word(fast_model):
 
 
 def test_a_letter_before_a_hyphen_belongs_to_the_term():
-    text, answer = "The A-line and the on-line shop", SimpleNamespace(label=0, confidence=0.9)
-    placed = prediction._placed(text, [(6, 10, answer), (22, 31, answer)])
-    assert [aspect.term for aspect in placed] == ["A-line", "line shop"]
+    placer = Placer("The A-line and the on-line shop", topic_of=None)
+    assert [placer._term(*span, taken=0).term for span in [(6, 10), (22, 31)]] == ["A-line", "line shop"]
 
 
 FOREIGN = {

@@ -147,7 +147,7 @@ def test_the_best_validation_epoch_is_kept_and_its_sentences_are_not_trained_on(
 def test_without_vectors_there_is_no_knowledge_view_and_a_repeat_is_reused(labelled, tiny_bert):
     path = absa.fit([labelled[1]], encoder=tiny_bert, epochs=1)
     config = store.open_artifact(path).config
-    assert (config["views"], config["fusion"]) == (["context", "syntax"], "concat")
+    assert (config["views"], config["fusion"]) == (["context", "syntax"], "mean")
     written = (path / "manifest.json").stat().st_mtime_ns
     assert absa.fit(labelled[1], encoder=tiny_bert, epochs=1) == path
     assert (path / "manifest.json").stat().st_mtime_ns == written
