@@ -1,6 +1,6 @@
 """What remains of a model's complaints after it is adapted on one-sided corrections.
 
-The corrections are made by rule: the starter's sure complaints in five-star reviews are taken to be false.
+The corrections are made by rule: the starter's complaints in five-star reviews are taken to be false.
 """
 
 import csv
@@ -14,24 +14,34 @@ import click
 import absa
 from kgembed.common import store
 
-SURE = 0.7  # as a report counts
-
 
 def counted(records, polarity):
+    """Each such opinion, by its review, its phrase and its aspect."""
     return {
-        (at, aspect["start"], aspect["end"])
+        (at, one["start"], one["end"], one["aspect"] and (one["aspect"]["start"], one["aspect"]["end"]))
         for at, record in enumerate(records)
-        for aspect in record["aspects"]
-        if aspect["polarity"] == polarity and aspect["confidence"] >= SURE
+        for one in record["opinions"]
+        if one["polarity"] == polarity
     }
 
 
-def write_corrections(path, records, spans, labels):
+def remaining(old, new):
+    """Those that a new one overlaps."""
+    return {
+        one
+        for one in old
+        if any(one[0] == at and one[1] < end and start < one[2] for at, start, end, _ in new)
+    }
+
+
+def write_corrections(path, records, opinions, labels):
     with path.open("w", newline="", encoding="utf-8") as file:
         rows = csv.writer(file)
-        rows.writerow(["text", "aspect", "start", "end", "polarity"])
-        for (at, start, end), label in zip(spans, labels, strict=True):
-            rows.writerow([records[at]["text"], records[at]["text"][start:end], start, end, label])
+        rows.writerow(["text", "phrase", "phrase_start", "aspect", "start", "polarity"])
+        for (at, start, end, aspect), label in zip(opinions, labels, strict=True):
+            text = records[at]["text"]
+            named = (text[slice(*aspect)], aspect[0]) if aspect else ("", "")
+            rows.writerow([text, text[start:end], start, *named, label])
 
 
 @click.command()
@@ -52,7 +62,9 @@ def main(reviews, text_column, stars_column, count, labels, seeds, **options):
     true, false = counted(low_before, "negative"), counted(high_before, "negative")
     praise = counted(high_before, "positive")
     for seed in map(int, seeds.split(",")):
-        spans = random.Random(seed).sample(sorted(false), count)
+        spans = random.Random(seed).sample(
+            sorted({one[:3]: one for one in sorted(false, key=str)}.values()), count
+        )
         wanted = (labels.split(",") * count)[:count]
         with tempfile.TemporaryDirectory() as folder:
             write_corrections(data := Path(folder) / "corrected.csv", high_before, spans, wanted)
@@ -61,16 +73,12 @@ def main(reviews, text_column, stars_column, count, labels, seeds, **options):
             seconds, model = time.monotonic() - started, absa.load(path)
             precision = store.open_artifact(path).manifest["metrics"].get("onnx", {}).get("kept", "torch")
         low_after, high_after = model.predict(low), model.predict(high)
-        answers = {
-            (at, one["start"], one["end"]): one["polarity"]
-            for at, record in enumerate(high_after)
-            for one in record["aspects"]
-        }
-        learnt = sum(answers.get(span) == label for span, label in zip(spans, wanted, strict=True))
+        found = {label: counted(high_after, label) for label in set(wanted)}
+        learnt = sum(len(remaining([span], found[label])) for span, label in zip(spans, wanted, strict=True))
         others = false - set(spans)
         after = [counted(low_after, "negative"), *(counted(high_after, p) for p in ("negative", "positive"))]
         kept = [
-            f"{len(old & new) / len(old):.1%} of {len(old)}"
+            f"{len(remaining(old, new)) / len(old):.1%} of {len(old)}"
             for old, new in zip((true, others, praise), after, strict=True)
         ]
         click.echo(

@@ -129,6 +129,8 @@ def load(
     export = model_files.open_export(artifact) if device == "cpu" and not full_precision else None
     network = export or model_files.open_network(artifact, settings, featuriser).to(device)
     topic_of = (
-        OwnTopics(examples, featuriser, network) if examples else BuiltInTopics(settings.network.topics)
+        OwnTopics(examples, featuriser, network, model_files.piece_vectors(artifact))
+        if examples
+        else BuiltInTopics(settings.network.topics)
     )
     return Model(featuriser, network, () if any_language else model_files.languages(artifact), topic_of)

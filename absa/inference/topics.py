@@ -1,15 +1,25 @@
 """An opinion's topic: one of the model's, or the nearest of the user's own."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from absa.features.featuriser import Featuriser
-from absa.features.passages import Range
+from absa.features.passages import Matrix, Range
 from absa.models.opinions import Sentence
 from absa.models.runtime import Runtime
+from absa.models.tagging import softmax
+from absa.records import Review
+from kgembed.common import InputError
 
 OTHER = "other"
+
+_NAME_WEIGHT = 4  # in examples
+_SHARES = (2 / 7, 1 / 7, 4 / 7)  # in a meaning: the opinion's topics, its sentence's topics, and its words
+_LEAST_COSINE = 0.27  # with the name or an example of the nearest topic
 
 
 class Topics(Protocol):
@@ -28,10 +38,57 @@ class BuiltInTopics:
 
 
 class OwnTopics:
+    """Each topic is the mean of its name's and its examples' meanings. It takes one pass over them."""
+
     def __init__(
-        self, examples: Mapping[str, Sequence[str]], featuriser: Featuriser, network: Runtime
+        self,
+        examples: Mapping[str, Sequence[str]],
+        featuriser: Featuriser,
+        network: Runtime,
+        pieces: Matrix | None,
     ) -> None:
-        self.names = list(examples)
+        """`pieces` is the encoder's table of word pieces. Without one, the states are word vectors."""
+        self.names, self._pieces = list(examples), pieces
+        self._usual = 0 if pieces is None else pieces.mean(0)
+        texts = [
+            (at, text, weight)
+            for at, (name, own) in enumerate(examples.items())
+            for text, weight in [(name.replace("_", " "), _NAME_WEIGHT), *((example, 1) for example in own)]
+        ]
+        meanings, weights = defaultdict(list), defaultdict(list)
+        for batch in network.examine(featuriser.for_search([Review(text) for _, text, _ in texts])):
+            for sentence in batch.sentences:
+                for at, _, weight in (texts[number] for number, _ in sentence.passage.origins):
+                    meanings[at].append(self._meaning(sentence, None, None))
+                    weights[at].append(weight)
+        if unread := [name for at, name in enumerate(self.names) if at not in meanings]:
+            raise InputError(f"--topics: {unread[0]!r} has no words. Rename it, or give it an example.")
+        means = np.stack([np.average(meanings[at], 0, weights[at]) for at in range(len(self.names))])
+        self._examples = [np.stack(meanings[at]) for at in range(len(self.names))]
+        # Examples that differ have a short mean. Dividing by its square lets such a broad topic reach as far.
+        self._topics = means / (means**2).sum(1, keepdims=True)
+
+    def _words(self, sentence: Sentence, words: Range | None) -> Matrix:
+        first, last = words or (0, -1)
+        tokens = sentence.passage.tokens
+        places = slice(tokens.of_words[first][0], tokens.of_words[last][1] + 1)
+        vectors = sentence.states[places] if self._pieces is None else self._pieces[tokens.ids[places]]
+        return _unit(vectors.mean(0) - self._usual)
+
+    def _meaning(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> Matrix:
+        """A unit vector. The model's topics tell what kind of thing is said, and the words tell of what."""
+        parts = [
+            softmax(sentence.topic_logits(phrase, aspect)) ** 0.5,
+            softmax(2 * sentence.topic_logits(None, None)) ** 0.5,
+            _unit(self._words(sentence, phrase) + 2 * self._words(sentence, aspect or phrase)),
+        ]
+        return np.concatenate([part * share**0.5 for part, share in zip(parts, _SHARES, strict=True)])
 
     def __call__(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> str:
-        return OTHER
+        meaning = self._meaning(sentence, phrase, aspect)
+        nearest = int((self._topics @ meaning).argmax())
+        return self.names[nearest] if (self._examples[nearest] @ meaning).max() >= _LEAST_COSINE else OTHER
+
+
+def _unit(vector: Matrix) -> Matrix:
+    return vector / (np.linalg.norm(vector) + 1e-9)

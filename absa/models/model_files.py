@@ -6,11 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 import kgembed
 from absa.config.settings import DEFAULT_ENCODER, GLOVE, FeatureConfig, Settings
 from absa.features.featuriser import Featuriser
+from absa.features.passages import Matrix
 from absa.features.tokens import Subwords
 from absa.features.word_vectors import OwnVectors, WordVectors
 from absa.models.runtime import Calibration, Runtime
@@ -82,6 +84,16 @@ def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featu
     load_model(network, artifact.file(WEIGHTS))
     network.calibration = Calibration(**_json(artifact, _CALIBRATION))
     return network.eval()
+
+
+def piece_vectors(artifact: store.Artifact) -> Matrix | None:
+    """A transformer's table of word pieces."""
+    if _ENCODER not in artifact.manifest["files"]:
+        return None
+    with safe_open(artifact.file(WEIGHTS), "numpy") as file:
+        shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
+        size = _json(artifact, _ENCODER)["vocab_size"]
+        return file.get_tensor(next(name for name, shape in shapes.items() if shape[:-1] == [size]))
 
 
 def open_export(artifact: store.Artifact) -> Runtime | None:

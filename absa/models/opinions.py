@@ -1,6 +1,6 @@
 """From the opinion head's logits to a sentence's opinions. Nothing here imports torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,10 +9,12 @@ import numpy as np
 
 from absa.features.linking import is_word
 from absa.features.passages import Matrix, Passage, Range
-from absa.models.tagging import OUTSIDE, Span, likely_spans, softmax
+from absa.models.tagging import BEGINS, CONTINUES, OUTSIDE, softmax
+from absa.text.words import DANGLING
 
 _LONGEST_ASPECT = 8  # words
 _FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
+_SHOULDER = 0.6  # of a phrase's strongest sign: the least that its other words have
 _FAINTEST = 0.01  # the least sign of a phrase, in a sentence that surely has one
 
 
@@ -65,25 +67,22 @@ class Sentence:
     def _tags(self) -> Matrix:
         return softmax(self.logits.tags)
 
-    @cached_property
-    def _spans(self) -> list[Span]:
-        return likely_spans(self._tags)
-
     def opinions(self, least_phrase: float, least_verdicts: Sequence[float]) -> list[Guess]:
-        """Whether there is a complaint is decided for the sentence, and only then where it is.
-
-        One that is told as a story has no sharp edges, so no span of it is likely by itself.
-        """
+        """Whether there is a complaint is decided for the sentence, and only then where it is."""
         is_present = self.verdicts >= least_verdicts
         if not is_present.any():
             return []
+        inside = 1 - self._tags[:, OUTSIDE]
         phrases: dict[Range, tuple[int, float]] = {}
-        for phrase in (span[1:] for span in self._spans if span.probability >= least_phrase):
+        for phrase in self._peaks(inside, least_phrase):
             shares = self.polarity_shares(phrase) * self.verdicts
             if is_present[label := int(shares.argmax())]:
                 phrases[phrase] = label, float(shares[label])
         for label in set(np.flatnonzero(is_present).tolist()) - {label for label, _ in phrases.values()}:
-            if faint := self._faint_phrase(label, list(phrases)):
+            signs = inside * softmax(self.logits.polarities)[:, label]
+            for phrase in phrases:
+                signs[_rows(phrase)] = 0
+            if faint := next(self._peaks(signs, _FAINTEST), None):
                 phrases[faint] = label, float(self.verdicts[label])
         return [
             Guess(phrase, aspect, *phrases[phrase])
@@ -95,17 +94,35 @@ class Sentence:
     def polarity_shares(self, phrase: Range) -> Matrix:
         return softmax(self.logits.polarities[_rows(phrase)].mean(0))
 
-    def _faint_phrase(self, label: int, taken: list[Range]) -> Range | None:
-        """The free words around the one that looks most like an opinion of this polarity."""
-        signs = (1 - self._tags[:, OUTSIDE]) * softmax(self.logits.polarities)[:, label]
-        for phrase in taken:
-            signs[_rows(phrase)] = 0
-        first = last = peak = int(signs.argmax())
-        while first and signs[first - 1] > signs[peak] / 2:
-            first -= 1
-        while last + 1 < len(signs) and signs[last + 1] > signs[peak] / 2:
-            last += 1
-        return (first, last) if signs[peak] >= _FAINTEST else None
+    def _peaks(self, signs: Matrix, least: float) -> Iterator[Range]:
+        """The runs of words around the strongest signs, the strongest first.
+
+        A complaint that is told as a story has no sharp edges, so no one span of it is likely.
+        """
+        heights, words = signs.tolist(), self.passage.words
+        goes_on = [*(self._tags[:, CONTINUES] > self._tags[:, BEGINS]).tolist(), False]
+        is_free = [True] * len(heights)
+
+        def reach(at: int, step: int, is_part: Callable[[int, int], bool]) -> int:
+            while (
+                at + step >= 0
+                and goes_on[max(at, at + step)]
+                and is_free[at + step]
+                and is_part(at, at + step)
+            ):
+                at += step
+                is_free[at] = False
+            return at
+
+        for peak in sorted(np.flatnonzero(signs >= least).tolist(), key=lambda at: -heights[at]):
+            if is_free[peak]:
+                is_free[peak], floor = False, _SHOULDER * heights[peak]
+                first, last = (reach(peak, step, lambda _, new: heights[new] >= floor) for step in (-1, 1))  # noqa: B023
+                for edge, step in ((first, -1), (last, 1)):  # its slopes are no phrases of their own
+                    reach(edge, step, lambda old, new: heights[new] <= heights[old])
+                while last > first and words[last].lower() in DANGLING:
+                    last -= 1
+                yield first, last
 
     def _aspects(self, phrase: Range) -> list[Range | None]:
         firsts, lasts = self.logits.links[_rows(phrase)].mean(0).T
@@ -129,9 +146,3 @@ class Sentence:
         """Without a phrase, the whole sentence stands for it."""
         logits = self.logits.topics[_rows(phrase) if phrase else slice(None)].mean(0)
         return logits + self.logits.topics[_rows(aspect)].mean(0) if aspect else logits
-
-    def state(self, words: Range | None) -> Matrix:
-        """The mean state of these words, or of all."""
-        first, last = words or (0, -1)
-        pieces = self.passage.tokens.of_words
-        return self.states[pieces[first][0] : pieces[last][1] + 1].mean(0)

@@ -17,6 +17,7 @@ _WORD = re.compile(
       | \d{1,12}(?:[.,:]\d{1,12}){1,4} | (?:[^\W_][\u0300-\u036f]{0,4}){1,40} | \.{2,9} | \S""",
     re.VERBOSE | re.IGNORECASE,
 )
+DANGLING = frozenset(["a", "an", "the", "i", "and", "but"])  # words that no phrase ends in
 _CLAUSE_END = re.compile(r"[,;:]\s|\.\.\.")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

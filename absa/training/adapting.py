@@ -50,7 +50,7 @@ def adapt(
     examples = replace(
         examples, features=replace(examples.features, passages=with_found(examples.features.passages))
     )
-    if settings.features.opinions:
+    if settings.features.opinions and not any(passage.complete for passage in examples.features.passages):
         examples = replace(examples, features=_with_corrected_opinions(examples, parent))
     if settings.training.rehearsal and (overruled := _overruled_polarity(parent, examples)):
         log.info(
@@ -113,7 +113,7 @@ def _with_corrected_opinions(examples: Examples, parent: Runtime) -> Features:
         for sentence, (passage, spans) in zip(batch.sentences, batch.proposals, strict=True):
             labels = {(one.first_word, one.last_word): examples.label(one) for one in passage.targets}
             added, is_overruled = [], False
-            for guess in () if passage.complete else parent.calibration.choose(sentence, spans)[0]:
+            for guess in parent.calibration.choose(sentence, spans)[0]:
                 if same := [mark for mark in passage.marks if overlap(mark.phrase, guess.phrase)]:
                     is_overruled |= all(mark.polarity not in (None, LABELS[guess.label]) for mark in same)
                     continue

@@ -18,6 +18,7 @@ from absa.models.tagging import NO_LABEL
 from absa.training.opinion_loss import opinion_labels
 from absa.training.validation import Examples
 
+_MOST = 3000  # sentences; from more, ordinary training learns them
 _HELD = 300  # sentences whose opinions keep their topics
 _HOLD = 30  # labels that those weigh as much as, all together
 _PULL = 0.02  # towards the layer as it was
@@ -25,7 +26,7 @@ _PULL = 0.02  # towards the layer as it was
 
 def retune_topics(network: Network, examples: Examples, others: Sequence[Passage]) -> None:
     marked = [one for one in examples.features.passages if any(mark.topic for mark in one.marks)]
-    if not marked or not network.opinions:
+    if not 0 < len(marked) <= _MOST or not network.opinions:
         return
     held = [
         replace(
