@@ -4,8 +4,8 @@ set -euo pipefail
 
 step() { printf '\n== %s\n' "$1" >&2; }
 
-step "1/5 WordNet, as DistMult vectors"
-kge=$(kgembed extract wordnet | kgembed train - --model distmult --preset quick)
+step "1/5 WordNet with sentiment edges, as DistMult vectors"
+kge=$(kgembed extract wordnet --sentiment | kgembed train - --model distmult --dim 64)
 
 step "2/5 KGAN on the reviews, with those vectors frozen in its knowledge view"
 model=$(absa fit huliu-completed --kge "$kge" --views context,knowledge --layers 9 --epochs 1 --neutral-weight 0.4)

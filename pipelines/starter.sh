@@ -5,15 +5,10 @@ set -euo pipefail
 kge=$(kgembed train wordnet --model distmult --dim 64)
 
 # No test file is trained on, and DMASTE's pets and toys are held aside whole. MAMS shares sentences with SemEval.
-shared=(--valid={dmaste-{pet,toy}-dev,mams-valid} --exclude={laptop14,restaurant14,restaurant15,restaurant16}-{train,test}
-    --neutral-weight 0.5 "$@")
-
-first=$(absa fit dmaste-{electronics,fashion,home,beauty}-train dmaste-{fashion,book,grocery}-dev written \
-    mams-train huliu-completed --exclude written-mixed "${shared[@]}" \
-    --kge "$kge" --encoder intfloat/e5-small-v2 --layers 9 --views context,knowledge --epochs 3 --learning-rate 2e-4)
-
-# DMASTE leaves many complaints in passing unmarked, so the last epoch is mostly on sentences that mark them all.
-model=$(absa fit written mams-train dmaste-{fashion,book,grocery}-dev --from "$first" "${shared[@]}" \
-    --rehearsal 0 --epochs 1 --batch-size 32)
+model=$(absa fit dmaste-{electronics,fashion,home,beauty}-train dmaste-{fashion,book,grocery}-dev written \
+    mams-train huliu-completed --valid={dmaste-{pet,toy}-dev,mams-valid} \
+    --exclude={laptop14,restaurant14,restaurant15,restaurant16}-{train,test} \
+    --kge "$kge" --encoder intfloat/e5-small-v2 --layers 9 --views context,knowledge \
+    --epochs 3 --learning-rate 2e-4 --neutral-weight 0.5 "$@")
 
 absa pack "$model" --out "$(dirname "$0")/../absa/training/starter/shipped" --force

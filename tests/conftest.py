@@ -52,6 +52,15 @@ def gpu_only_when_named():
 
 
 @pytest.fixture(scope="session", autouse=True)
+def float32_on_every_cpu():
+    """What a tiny model learns depends on the rounding, which should not depend on the machine."""
+    has_bfloat16 = devices.has_bfloat16
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(devices, "has_bfloat16", lambda device: device != "cpu" and has_bfloat16(device))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
     """The user's cache while the models that several tests share are made."""
     with pytest.MonkeyPatch.context() as patch:

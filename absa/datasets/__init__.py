@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT = "huliu"
 _HULIU = ("huliu", "huliu-train", "huliu-test", "huliu-completed")
-_WRITTEN = {"written": "", "written-mixed": "mixed-"}  # how their files' names start
-NAMES = (*_HULIU, *_WRITTEN, *(name for name in published.FILES if not name.startswith("huliu")))
+WRITTEN = "written"
+NAMES = (*_HULIU, WRITTEN, *(name for name in published.FILES if not name.startswith("huliu")))
 HULIU_CORPORA = {
     "product_reviews_1": (
         "Apex_AD2600_Progressive_scan_DVD player",
@@ -124,8 +124,8 @@ def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:
 
 def _open(data: store.PathLike, role: str, reading: Reading) -> Dataset:
     path = Path(data)
-    if data in _WRITTEN and not path.is_file():
-        return _written(str(data), role)
+    if data == WRITTEN and not path.is_file():
+        return _written(role)
     if data in NAMES and not path.is_file():
         return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
@@ -153,11 +153,11 @@ def _published(name: str, role: str) -> Dataset:
     )
 
 
-def _written(name: str, role: str) -> Dataset:
-    files = [file for file in written_sentences.files() if file.name.startswith(_WRITTEN[name])]
+def _written(role: str) -> Dataset:
+    files = written_sentences.files()
     return Dataset(
-        name,
-        [store.Input(role, name, store.hash_json([file.as_input(role).sha256 for file in files]))],
+        WRITTEN,
+        [store.Input(role, WRITTEN, store.hash_json([file.as_input(role).sha256 for file in files]))],
         lambda: [review for file in files for review in written_sentences.read(file)],
         ["Model-written and model-labelled sentences of this project: MIT"],
     )

@@ -15,7 +15,7 @@ from absa.text.words import DANGLING
 _LONGEST_ASPECT = 8  # words
 _FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
 _SHOULDER = 0.6  # of a phrase's strongest sign: the least that its other words have
-_FAINTEST = 0.01  # the least sign of a phrase, in a sentence that surely has one
+_FAINTEST = 0.2  # the least sign of a phrase, in a sentence that surely has one
 
 
 class OpinionLogits(NamedTuple):
@@ -38,6 +38,10 @@ class Guess(NamedTuple):
 
 def _rows(words: Range) -> slice:
     return slice(words[0], words[1] + 1)
+
+
+def _touch(one: Range, other: Range) -> bool:
+    return one[1] + 1 == other[0] or other[1] + 1 == one[0]
 
 
 @dataclass
@@ -76,13 +80,17 @@ class Sentence:
         phrases: dict[Range, tuple[int, float]] = {}
         for phrase in self._peaks(inside, least_phrase):
             shares = self.polarity_shares(phrase) * self.verdicts
-            if is_present[label := int(shares.argmax())]:
+            label = int(shares.argmax())
+            # With no word between them, the weaker of two that disagree is a stray piece of the other.
+            is_stray = any(own != label and _touch(phrase, other) for other, (own, _) in phrases.items())
+            if is_present[label] and not is_stray:
                 phrases[phrase] = label, float(shares[label])
         for label in set(np.flatnonzero(is_present).tolist()) - {label for label, _ in phrases.values()}:
             signs = inside * softmax(self.logits.polarities)[:, label]
             for phrase in phrases:
                 signs[_rows(phrase)] = 0
-            if faint := next(self._peaks(signs, _FAINTEST), None):
+            faint = next(self._peaks(signs, _FAINTEST), None)
+            if faint and not any(_touch(faint, other) for other in phrases):
                 phrases[faint] = label, float(self.verdicts[label])
         return [
             Guess(phrase, aspect, *phrases[phrase])

@@ -14,15 +14,17 @@ from absa.records import LABELS
 from absa.training.metrics import BY_SENTENCE, f1, set_f1
 
 _THRESHOLDS = np.linspace(LEAST_PROBABILITY, 0.8, 16)
+_SLACK = 0.005  # of a verdict's F1. Gold data misses opinions more often than it invents them
 _FEWEST = 100  # gold answers; fewer would choose a threshold by luck
 
 
-def best_threshold(score: Callable[[float], float], gold: int, default: float) -> float:
+def best_threshold(score: Callable[[float], float], gold: int, default: float, slack: float = 0) -> float:
+    """The lowest whose score is within `slack` of the best."""
     if gold < _FEWEST:
         return default
     # Smoothed, for the curve is flat and noisy at its top.
-    scores = np.convolve([*map(score, _THRESHOLDS)], np.ones(5), "valid")
-    return round(float(_THRESHOLDS[2 + scores.argmax()]), 2)
+    scores = np.convolve([*map(score, _THRESHOLDS)], np.ones(5) / 5, "valid")
+    return round(float(_THRESHOLDS[2 + (scores >= scores.max() - slack).argmax()]), 2)
 
 
 def verdicts_of(passage: Passage) -> list[int]:
@@ -89,7 +91,7 @@ class OpinionScores:
 
     def calibrated(self, start: Calibration) -> Calibration:
         verdicts = [
-            best_threshold(partial(self._sentence_f1, label), self._count(label), default)
+            best_threshold(partial(self._sentence_f1, label), self._count(label), default, _SLACK)
             for label, default in enumerate(start.verdict_thresholds)
         ]
         own = replace(start, verdict_thresholds=verdicts)

@@ -168,7 +168,9 @@ def test_partial_labels_train_a_tagger_only_when_they_are_declared_whole(write, 
 
 @pytest.mark.usefixtures("without_export")
 def test_an_adapted_model_learns_new_labels_and_still_finds_unmarked_aspects(exported, write):
-    path = absa.fit(write("mine.csv", CSV), from_=exported, epochs=40, learning_rate=3e-3)
+    path = absa.fit(
+        write("mine.csv", CSV), from_=exported, epochs=30, learning_rate=3e-3, rehearsal=0, batch_size=4
+    )
     (record,) = absa.load(path).predict("the lid is great but the screen is there.")
     assert found(record)[0] == ("lid", 4, 7, "negative")
     assert [term for term, *_ in found(record)] == ["lid", "screen"]

@@ -1,4 +1,3 @@
-import csv
 import json
 import random
 import shutil
@@ -14,7 +13,6 @@ from absa.evaluation.scoring import opinion_scores
 from absa.inference.placing import agreeing
 from absa.records import Aspect, Opinion, from_record
 from absa.reporting import heatmaps
-from absa.training import job
 from absa.training.starter import unpacking
 from kgembed.common import store
 
@@ -161,30 +159,15 @@ def test_own_topics_replace_the_models_and_need_a_model_of_opinions(opinionated,
 
 
 @pytest.mark.usefixtures("without_export")
-@pytest.mark.parametrize(
-    ("phrase", "column", "value"),
-    [("flimsy", "polarity", "positive"), ("superb", "polarity", "negative"), ("flimsy", "topic", "weight")],
-)
-def test_a_corrected_csv_is_learnt_and_the_rest_is_kept(
-    phrase, column, value, opinionated, finder, write, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(job, "_REHEARSED", 400)
-    absa.predict(opinionated, write("in.txt", TEXT), out=tmp_path / "out.csv")
-    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
-        (row,) = [row | {column: value} for row in csv.DictReader(file) if row["phrase"] == phrase]
-    with (tmp_path / "fixed.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([row.keys(), row.values()])
-    model = absa.load(absa.fit(tmp_path / "fixed.csv", from_=opinionated))
-    assert [one[column] for one in model.predict(TEXT)[0]["opinions"] if one["phrase"] == phrase] == [value]
-    others = ["the lid is awful.", "the screen is lovely.", "wow."]
+def test_a_new_topic_is_learnt_and_the_rest_is_kept(opinionated, finder, write):
+    path = absa.fit(
+        write("mine.csv", f"text,phrase,polarity,topic\n{TEXT},flimsy,negative,weight\n"),
+        from_=opinionated,
+        rehearsal=20,
+    )
+    model, others = absa.load(path), ["the lid is awful.", "the screen is lovely.", "wow."]
+    assert [one[2] for one in said(model.predict(TEXT)[0])] == ["overall", "weight"]
     assert [*map(said, model.predict(others))] == [*map(said, finder.predict(others))]
-
-
-@pytest.mark.usefixtures("without_export")
-def test_a_corrected_aspect_takes_its_opinion_along(opinionated, write):
-    path = absa.fit(write("mine.csv", f"text,aspect,polarity\n{TEXT},fan,negative\n"), from_=opinionated)
-    (record,) = absa.load(path).predict(TEXT)
-    assert record["aspects"][0]["polarity"] == record["opinions"][0]["polarity"] == "negative"
 
 
 @pytest.mark.usefixtures("without_export")

@@ -33,15 +33,19 @@ def test_one_sided_corrections_are_learnt_and_other_complaints_remain(exported, 
 
 
 @pytest.mark.usefixtures("without_export")
-def test_rehearsal_holds_the_answers_on_other_text(exported, labelled, device):
+def test_rehearsal_holds_the_answers_on_other_text(exported, write, device, monkeypatch):
+    monkeypatch.setattr(adapting, "_overruled_polarity", lambda *_: None)
+    data = write(
+        "mine.csv",
+        "text,aspect,polarity\n" + "".join(f"The {part} is new.,{part},neutral\n" for part in PARTS),
+    )
+
     def kept(rehearsal):
-        options = {"rehearsal": rehearsal, "epochs": 2, "learning_rate": 1e-2, "device": device}
-        shift = store.open_artifact(absa.fit(labelled[1], from_=exported, **options)).manifest["metrics"][
-            "shift"
-        ]
+        options = {"rehearsal": rehearsal, "epochs": 10, "learning_rate": 3e-3, "device": device}
+        shift = store.open_artifact(absa.fit(data, from_=exported, **options)).manifest["metrics"]["shift"]
         return sum(moves[old] for old, moves in shift["other_answers"].items())
 
-    assert kept(200) > kept(0)
+    assert kept(60) > kept(0) + 20
 
 
 @pytest.mark.usefixtures("without_export")

@@ -1,3 +1,4 @@
+import csv
 import hashlib
 import http.server
 import json
@@ -13,7 +14,7 @@ from absa import InputError, datasets
 from absa.datasets import open_dataset, published
 from absa.datasets.completion import complete
 from absa.records import sentence_key
-from absa.training import starter
+from absa.training import job, starter
 from kgembed.common import resources, store, textfiles
 
 XML = b"<sentences><sentence><text>a lid</text></sentence></sentences>"
@@ -128,7 +129,7 @@ def shipped():
 
 
 def test_the_starter_unpacks_and_answers_without_torch(shipped, shell):
-    code = "import absa, sys, json; print(json.dumps(absa.load('starter').predict('Lovely fabric, but it runs small.')[0])); assert 'torch' not in sys.modules"
+    code = "import absa, sys, json; print(json.dumps(absa.load('starter').predict('Lovely fabric. Sadly it runs small.')[0])); assert 'torch' not in sys.modules"
     result = shell(f'HF_HUB_OFFLINE=1 python -c "{code}"')
     assert result.returncode == 0, result.stderr
     assert [
@@ -182,3 +183,26 @@ def test_a_users_topics_come_from_names_or_examples(shipped):
         {"zip"},
         {"other"},
     ]
+
+
+def test_a_corrected_csv_and_a_corrected_aspect_are_learnt_and_the_rest_is_kept(
+    shipped, write, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(job, "_REHEARSED", 60)
+    texts = ["The jumper is too baggy.", "It is very heavy.", "The chili is too hot."]
+    absa.predict("starter", write("in.txt", "\n".join(texts[:2])), out=tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["polarity"] for row in rows] == ["negative"] * 2
+    with (tmp_path / "fixed.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [rows[0].keys(), *((row | {"polarity": "positive"}).values() for row in rows)]
+        )
+    named = write("named.csv", f"text,aspect,polarity\n{texts[2]},chili,positive\n")
+    model = absa.load(absa.fit([tmp_path / "fixed.csv", named], from_="starter", onnx=False))
+    others = ["The zip broke on the first day.", "Our waiter was rude.", "This novel is dull."]
+    polarities = [
+        {one["polarity"] for one in record["opinions"] + record["aspects"]}
+        for record in model.predict(texts + others)
+    ]
+    assert polarities == [{"positive"}] * 3 + [{"negative"}] * 3
