@@ -6,7 +6,7 @@ kge=$(kgembed train wordnet-sentiment --dim 64)
 both=({laptop14,restaurant14}-train)
 short=(--exclude={laptop14,restaurant14}-test --epochs 3 --batch-size 32 --no-onnx)
 
-# A tenth of each domain validates the first two models.
+# A tenth of each domain validates the first model.
 valid=$(mktemp)
 trap 'rm "$valid"' EXIT
 python "$(dirname "$0")/hold_out.py" "${both[@]}" >"$valid"
@@ -17,9 +17,6 @@ score() {
         absa evaluate "$1" "$data"
     done
 }
-
-small=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --from starter --rehearsal 0 --learning-rate 1e-4)
-score "$small" {laptop14,restaurant14}-test
 
 modern=$(absa fit "${both[@]}" "${short[@]}" --valid "$valid" --kge "$kge" --encoder answerdotai/ModernBERT-large \
     --no-tagger --learning-rate 3e-5 --head-learning-rate 1e-3 --joining 0.3)
