@@ -44,10 +44,10 @@ def read_topics(topics: Topics, encoding: str = "utf-8") -> dict[str, list[str]]
             raise InputError(
                 f"{place}: give at most {_MOST_ROWS:,} examples, each of at most {_LONGEST:,} characters."
             )
-        name, example = " ".join(name.split()), example.strip()
+        name, example = (" ".join(text.split()) for text in (name, example))
         if example and not name:
             raise InputError(f"{place}: the example {example!r} has no topic. Repeat the topic on each row.")
-        if name:
+        if example or any(map(str.isalnum, name)):  # else a rule or a fence, as pasted text has
             own = examples.setdefault(names.setdefault(name.casefold(), name), [])
             own += [example] if example else []
     if not examples:

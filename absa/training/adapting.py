@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _PROBES = 250  # sentences that are not rehearsed, and show how the answers shifted
 _MOST_EDITED = 500  # labels; more are no longer exceptions
+_LEAST_CONTEXT = 400  # sentences
 _SURE = 0.7
 _PARENTS = (-1, -1)  # the source of a label that is the parent's answer
 
@@ -57,6 +58,8 @@ def adapt(
             "Your labels overrule most of the parent's %s answers, so they are learnt as exceptions.",
             overruled,
         )
+        # Short corrected texts have few other sentences, too few to show which directions must be spared.
+        context += written[::-1][: max(0, _LEAST_CONTEXT - len(context))]
         metrics: store.Json = {"rounds": edit(network, parent, examples, context, settings.training.seed)}
         metrics |= {"valid": Evaluation(network, valid).scores()} if valid.labels else {}
     else:

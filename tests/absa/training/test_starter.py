@@ -188,7 +188,7 @@ def test_a_users_topics_come_from_names_or_examples(shipped):
 def test_a_corrected_csv_and_a_corrected_aspect_are_learnt_and_the_rest_is_kept(
     shipped, write, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(job, "_REHEARSED", 60)
+    monkeypatch.setattr(job, "_REHEARSED", 450)
     texts = ["The jumper is too baggy.", "It is very heavy.", "The chili is too hot."]
     absa.predict("starter", write("in.txt", "\n".join(texts[:2])), out=tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
