@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from absa.features.passages import Range
-from absa.inference.topics import Topics
 from absa.models.opinions import Guess
 from absa.models.runtime import Answer, Findings
 from absa.records import LABELS, OUTPUT_FIELDS, Aspect, Opinion, judged_aspects
@@ -27,8 +26,8 @@ def answered(aspect: Aspect, answer: Answer | None = None) -> Aspect:
 class Placer:
     """From words of the text that the model read to offsets in the untouched one."""
 
-    def __init__(self, text: str, topic_of: Topics) -> None:
-        self._text, self._topic_of = text, topic_of
+    def __init__(self, text: str) -> None:
+        self._text = text
         self._plain, self._places = unescape(printable(text))
         self._blanked = prose(self._plain)
 
@@ -47,7 +46,8 @@ class Placer:
                 terms[words], taken = self._term(start, end, taken), end
             aspects += [answered(terms[words], answer) for words, answer in alone.items()]
             opinions += [
-                self._opinion(own, offset, one, one.aspect and terms[one.aspect]) for one in own.opinions
+                self._opinion(own, offset, one, topic, one.aspect and terms[one.aspect])
+                for one, topic in zip(own.opinions, own.topics, strict=True)
             ]
         return sorted([*aspects, *judged_aspects(opinions)], key=lambda aspect: aspect.start or 0), opinions
 
@@ -68,8 +68,9 @@ class Placer:
         letter = _LETTER_BEFORE.search(plain, max(taken, start - 2), start)
         return Aspect(*self._untouched(letter.start() if letter else start, end))
 
-    def _opinion(self, found: Findings, offset: int, guess: Guess, aspect: Aspect | None) -> Opinion:
-        assert found.sentence
+    def _opinion(
+        self, found: Findings, offset: int, guess: Guess, topic: str, aspect: Aspect | None
+    ) -> Opinion:
         start, end = self._span(found, offset, guess.phrase)
         # To the model "do" and "n't" are two words, and to a reader one.
         if _WORD_AFTER.match(self._plain, start) and (
@@ -78,7 +79,6 @@ class Placer:
             start = verb.start()
         if negation := _WORD_AFTER.match(self._plain, end):
             end = negation.end()
-        topic = self._topic_of(found.sentence, guess.phrase, guess.aspect)
         confidence = round(guess.confidence, 4)
         return Opinion(
             *self._untouched(start, end), LABELS[guess.label], topic, aspect, confidence=confidence

@@ -68,7 +68,7 @@ class Model:
             answers += self.network.classify(self.featuriser(readable, lambda _: True))
         found = defaultdict(list)
         if has_opinions or any(review.aspects is None for review in readable):
-            for findings in self.network.find(self.featuriser.for_search(readable)):
+            for findings in self.network.find(self.featuriser.for_search(readable), self.topic_of):
                 answers += [answer for answer in findings.answers if answer.target.source]
                 for at, offset in findings.passage.origins:
                     found[at].append((offset, findings))
@@ -77,7 +77,7 @@ class Model:
             named[at][number] = answered(named[at][number], answer)
 
         def completed(at: int, review: Review) -> Review:
-            aspects, opinions = Placer(review.text, self.topic_of)(found[at]) if at in found else ([], [])
+            aspects, opinions = Placer(review.text)(found[at]) if at in found else ([], [])
             if review.aspects is not None:
                 opinions = agreeing(opinions, aspects := named.get(at, []))
             return replace(review, aspects=tuple(aspects), opinions=tuple(opinions) if has_opinions else None)

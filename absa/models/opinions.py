@@ -40,6 +40,12 @@ def _rows(words: Range) -> slice:
     return slice(words[0], words[1] + 1)
 
 
+def _mean(logits: Matrix, words: Range) -> Matrix:
+    """`mean` takes several times as long on so few rows."""
+    first, last = words
+    return logits[first] if first == last else np.add.reduce(logits[first : last + 1]) / (last + 1 - first)
+
+
 def _touch(one: Range, other: Range) -> bool:
     return one[1] + 1 == other[0] or other[1] + 1 == one[0]
 
@@ -100,7 +106,7 @@ class Sentence:
         ]
 
     def polarity_shares(self, phrase: Range) -> Matrix:
-        return softmax(self.logits.polarities[_rows(phrase)].mean(0))
+        return softmax(_mean(self.logits.polarities, phrase))
 
     def _peaks(self, signs: Matrix, least: float) -> Iterator[Range]:
         """The runs of words around the strongest signs, the strongest first.
@@ -133,8 +139,8 @@ class Sentence:
                 yield first, last
 
     def _aspects(self, phrase: Range) -> list[Range | None]:
-        firsts, lasts = self.logits.links[_rows(phrase)].mean(0).T
-        if firsts.max() < self.logits.no_aspect[_rows(phrase)].mean():
+        firsts, lasts = _mean(self.logits.links, phrase).T
+        if firsts.max() < _mean(self.logits.no_aspect, phrase)[0]:
             return [None]
         aspects: list[Range] = []
         for first in np.argsort(-firsts)[
@@ -152,5 +158,5 @@ class Sentence:
 
     def topic_logits(self, phrase: Range | None, aspect: Range | None) -> Matrix:
         """Without a phrase, the whole sentence stands for it."""
-        logits = self.logits.topics[_rows(phrase) if phrase else slice(None)].mean(0)
-        return logits + self.logits.topics[_rows(aspect)].mean(0) if aspect else logits
+        logits = _mean(self.logits.topics, phrase or (0, len(self.passage.words) - 1))
+        return logits + _mean(self.logits.topics, aspect) if aspect else logits

@@ -15,6 +15,7 @@ from absa.models.opinions import Guess, OpinionLogits, Sentence
 from absa.models.tagging import Span, likely_spans, overlap, softmax
 
 type Work[Result] = Callable[[Collator, list[Passage]], Result]
+type TopicOf = Callable[[Sentence, Range | None, Range | None], str]
 Proposal = tuple[Passage, list[Span]]
 
 
@@ -78,7 +79,7 @@ class Findings(NamedTuple):
     passage: Passage
     answers: list[Answer]  # of the given aspects, and of the found ones that no opinion is about
     opinions: list[Guess]
-    sentence: Sentence | None
+    topics: list[str]  # one for each opinion, if they were asked for
 
 
 class Runtime(ABC):
@@ -118,8 +119,8 @@ class Runtime(ABC):
 
         return iter(self.in_batches(features, work))
 
-    def find(self, features: Features) -> Iterator[Findings]:
-        """Each passage's aspects and opinions, from one pass of the encoder."""
+    def find(self, features: Features, topic_of: TopicOf | None = None) -> Iterator[Findings]:
+        """Each passage's aspects and opinions, from one pass of the encoder, whose states are not kept."""
 
         def work(collate: Collator, passages: list[Passage]) -> list[Findings]:
             sentences = collate.sentences(passages)
@@ -130,7 +131,8 @@ class Runtime(ABC):
             ):
                 opinions, others = self.calibration.choose(own, spans)
                 asked = replace(passage, targets=passage.targets + [Target(*words) for words in others])
-                findings.append(Findings(asked, [], opinions, own))
+                topics = [topic_of(own, one.phrase, one.aspect) for one in opinions] if topic_of else []
+                findings.append(Findings(asked, [], opinions, topics))
             answers = iter(
                 self._answers(collate, [one.passage for one in findings], sentences, tagged.states)
             )

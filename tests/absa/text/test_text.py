@@ -45,7 +45,7 @@ def test_markup_is_never_read_and_an_entity_is_part_of_its_word(fast_model):
 
 
 def test_a_letter_before_a_hyphen_belongs_to_the_term():
-    placer = Placer("The A-line and the on-line shop", topic_of=None)
+    placer = Placer("The A-line and the on-line shop")
     assert [placer._term(*span, taken=0).term for span in [(6, 10), (22, 31)]] == ["A-line", "line shop"]
 
 
