@@ -163,6 +163,11 @@ def spell_label(label: object) -> str | None:
     return _SPELLINGS.get(str(label).strip().lower())
 
 
+def _respelt(label: str | None) -> str | None:
+    """One that we do not know is kept, so that a message can name it."""
+    return spell_label(label) or (label or "").strip() or None
+
+
 def from_utf16(text: str, offset: int) -> int:
     """JavaScript, Java and Excel count an emoji as two characters."""
     return len(text.encode("utf-16-le", "surrogatepass")[: 2 * offset].decode("utf-16-le", "replace"))
@@ -233,13 +238,12 @@ def _located_opinions(text: str, opinions: list[Opinion], place: str) -> Iterato
         phrase, aspect = (
             term and found.get((term.term, term.start, term.end)) for term in (given, opinion.aspect)
         )
-        label = (opinion.polarity or "").strip()
         yield replace(
             opinion,
             phrase=phrase.term if phrase else None,
             start=phrase.start if phrase else None,
             end=phrase.end if phrase else None,
-            polarity=spell_label(label) or label or None,
+            polarity=_respelt(opinion.polarity),
             topic=(opinion.topic or "").strip() or None,
             aspect=Aspect(aspect.term, aspect.start, aspect.end) if aspect else None,
         )
@@ -267,7 +271,10 @@ def judged_aspects(opinions: Iterable[Opinion]) -> tuple[Aspect, ...]:
 
 
 def with_aspects(review: Review) -> Review:
-    return review if review.opinions is None else replace(review, aspects=aspects_of(review.opinions))
+    """A review that lists only opinions has their aspects."""
+    if review.aspects is not None or review.opinions is None:
+        return review
+    return replace(review, aspects=aspects_of(review.opinions))
 
 
 def _located(text: str, aspects: Iterable[Aspect], place: str) -> list[Aspect]:
@@ -301,8 +308,7 @@ def _located(text: str, aspects: Iterable[Aspect], place: str) -> list[Aspect]:
             if aspect.span is None:
                 aspect = replace(aspect, start=start, end=end)
         if aspect.polarity not in LABELS:
-            label = (aspect.polarity or "").strip()
-            aspect = replace(aspect, polarity=spell_label(label) or label or None)
+            aspect = replace(aspect, polarity=_respelt(aspect.polarity))
         checked.append(aspect)
     return checked
 

@@ -58,7 +58,7 @@ def starter(force: bool) -> None:
 @click.option("--encoder", help="The one that MODEL started from.  [default: by its manifest]")
 @console.output_options
 def pack(model: str, **options: Any) -> None:
-    """Keep only what MODEL adds to its encoder, in about a tenth of the size, and print the path.
+    """Keep only what MODEL adds to its encoder, in about a twentieth of the size, and print the path.
 
     The result serves wherever a model does. Its first use fetches the encoder.
     """

@@ -63,7 +63,7 @@ class Dataset:
         """The reviews whose aspects or opinions are given. What is left out is said, once."""
         name, reviews = self.inputs[0].name, self.read()
         require_labels(reviews)
-        reviews = [with_aspects(review) if review.aspects is None else review for review in reviews]
+        reviews = [*map(with_aspects, reviews)]
         aspects = [aspect for review in reviews for aspect in review.aspects or ()]
         if not any(aspect.is_example for aspect in aspects) and not any(
             review.opinions for review in reviews
@@ -99,7 +99,7 @@ def open_dataset(
         return dataset
 
     def read() -> list[Review]:
-        reviews = (with_aspects(review) if review.aspects is None else review for review in dataset.read())
+        reviews = map(with_aspects, dataset.read())
         return [replace(review, aspects=review.aspects or (), exhaustive=True) for review in reviews]
 
     inputs = [replace(item, role=f"exhaustive {item.role}") for item in dataset.inputs]

@@ -91,15 +91,13 @@ def _topic_scores(reviews: Sequence[Review], model: Model) -> dict[str, float]:
         for number, opinion in enumerate(review.opinions or ())
         if opinion.topic
     }
+    if not gold:
+        return {}
     known = {OTHER, *map(str.casefold, model.topic_of.names)}
     if sum(topic in known for topic in gold.values()) < _NEARLY_ALL * len(gold):
         log.info("The data's topics are not the model's, so they are not scored. Name them with --topics.")
         return {}
-    hits = (
-        [gold[key] == topic.casefold() for key, topic in model.topics_of(reviews).items() if key in gold]
-        if gold
-        else []
-    )
+    hits = [gold[key] == topic.casefold() for key, topic in model.topics_of(reviews).items() if key in gold]
     return {"topic_accuracy": sum(hits) / len(hits)} if hits else {}
 
 
@@ -138,7 +136,7 @@ def span_scores(gold: Sequence[Review], answers: Iterable[Review]) -> dict[str, 
     wanted, found = polarities(gold), polarities(answers)
     conflicts = {span for span, polarity in wanted.items() if polarity == CONFLICT}
     return {
-        "extraction_f1": f1(len(wanted.keys() & found.keys()), len(found), len(wanted)),
+        "extraction_f1": set_f1(found.keys(), wanted.keys()),
         "end_to_end_f1": f1(
             len(wanted.items() & found.items()), len(found.keys() - conflicts), len(wanted.keys() - conflicts)
         ),

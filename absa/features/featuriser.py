@@ -33,16 +33,13 @@ class Featuriser:
         """A tagger also learns from conflicts, and from all the text of an exhaustive record."""
         if not self.config.tagger:
             return self(reviews, lambda aspect: aspect.is_example)
-        # Two in three, so that the model knows both forms.
-        typed = [as_typed(one) if one.opinions and at % 3 else one for at, one in enumerate(reviews)]
+        has_opinions = self.config.opinions
+        if has_opinions:  # two in three, so that the model knows both forms
+            reviews = [as_typed(one) if one.opinions and at % 3 else one for at, one in enumerate(reviews)]
         features = self._featurise(
-            typed if self.config.opinions else reviews,
-            lambda _: True,
-            lambda review: review.is_exhaustive,
-            self.config.by_sentence,
-            self.config.opinions,
+            reviews, lambda _: True, lambda one: one.is_exhaustive, self.config.by_sentence, has_opinions
         )
-        for passage in features.passages if self.config.opinions else ():
+        for passage in features.passages if has_opinions else ():
             passage.complete = [at for at, _ in passage.origins if reviews[at].opinions is not None]
         return features
 

@@ -13,9 +13,9 @@ Topics = store.PathLike | Mapping[str, Iterable[str] | str] | Iterable[str]
 _MOST_ROWS, _LONGEST = 20_000, 1000  # characters of a name or an example
 
 
-def _rows(topics: Topics, encoding: str) -> Iterator[tuple[str, object, object]]:
+def _rows(topics: Topics) -> Iterator[tuple[str, object, object]]:
     if isinstance(topics, str | os.PathLike):
-        reading = Reading(takes_raw_text=True, text_column="topic", encoding=encoding, is_quiet=True)
+        reading = Reading(takes_raw_text=True, text_column="topic", is_quiet=True)
         try:
             for row in stream_file(topics, reading):
                 cells = [
@@ -33,11 +33,11 @@ def _rows(topics: Topics, encoding: str) -> Iterator[tuple[str, object, object]]
             yield from (("topics", name, one) for one in ([own] if isinstance(own, str) else ["", *own]))
 
 
-def read_topics(topics: Topics, encoding: str = "utf-8") -> dict[str, list[str]]:
+def read_topics(topics: Topics) -> dict[str, list[str]]:
     """Each topic's examples. Names that differ only in case or spacing are one topic."""
     names: dict[str, str] = {}
     examples: dict[str, list[str]] = {}
-    for count, (place, name, example) in enumerate(_rows(topics, encoding)):
+    for count, (place, name, example) in enumerate(_rows(topics)):
         if not isinstance(name, str) or not isinstance(example, str):
             raise InputError(f"{place}: a topic and its examples must be strings.")
         if count == _MOST_ROWS or max(len(name), len(example)) > _LONGEST:

@@ -9,7 +9,7 @@ import numpy as np
 
 from absa.features.linking import is_word
 from absa.features.passages import Matrix, Passage, Range
-from absa.models.tagging import BEGINS, CONTINUES, OUTSIDE, softmax
+from absa.models.tagging import BEGINS, CONTINUES, OUTSIDE, overlap, softmax
 from absa.text.words import DANGLING
 
 _LONGEST_ASPECT = 8  # words
@@ -149,7 +149,7 @@ class Sentence:
             end = min(first + _LONGEST_ASPECT, phrase[0] if first < phrase[0] else len(lasts))
             last = first + lasts[first:end].argmax()
             is_further = lasts[last] >= lasts.max() + np.log(_FURTHER_ASPECT)
-            is_apart = all(last < start or stop < first for start, stop in aspects)
+            is_apart = not any(overlap((first, last), other) for other in aspects)
             if (not aspects or (is_further and is_apart)) and any(
                 map(is_word, self.passage.words[first : last + 1])
             ):

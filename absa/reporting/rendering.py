@@ -70,9 +70,7 @@ def page(tally: Tally, title: str, mask: bool) -> bytes:
         "quotes": _quotes(tally, reviews["cell"], mask),
     }
     facts = {"title": title, "least_confidence": tally.least_confidence, "source": tally.source, "mask": mask}
-    return pages.render(
-        "reporting/report", data=data, counts_all_opinions=tally.source.has_trusted_opinions, **facts
-    )
+    return pages.render("reporting/report", data=data, **facts)
 
 
 def _masked(values: list[str], column: str) -> list[str]:

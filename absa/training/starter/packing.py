@@ -9,6 +9,7 @@ from compression import zstd
 from safetensors.numpy import load_file, save
 
 import kgembed
+from absa.config.settings import Settings
 from absa.config.storage import STAGES
 from absa.models import model_files, registry
 from absa.models.model_files import WEIGHTS
@@ -51,7 +52,7 @@ def pack(
     is_local = Path(name).expanduser().is_dir()
 
     def work(folder: Path) -> store.Outcome:
-        rounded = _write_files(artifact, start, folder)
+        rounded = _write_files(artifact, settings, start, folder)
         for file in list(folder.iterdir()):
             file.with_name(file.name + ENDING).write_bytes(zstd.compress(file.read_bytes(), 19))
             file.unlink()
@@ -72,7 +73,7 @@ def pack(
     return store.build(plan, work, out, force)
 
 
-def _write_files(artifact: store.Artifact, start: Weights, folder: Path) -> list[str]:
+def _write_files(artifact: store.Artifact, settings: Settings, start: Weights, folder: Path) -> list[str]:
     """Returns the names of those whose arrays are rounded."""
     import torch
 
@@ -81,7 +82,6 @@ def _write_files(artifact: store.Artifact, start: Weights, folder: Path) -> list
     for name in artifact.manifest["files"].keys() - {WEIGHTS, ENCODER, POLARITY}:
         (folder / name).write_bytes(artifact.file(name).read_bytes())
     overlap.save_none_seen(folder)
-    settings = registry.stored_settings(artifact.config)
     featuriser = model_files.open_featuriser(artifact, settings.features)
     trained = load_file(artifact.file(WEIGHTS))
     files = {WEIGHTS: _rounded(trained, start, _FINE)}
