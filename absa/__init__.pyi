@@ -1,6 +1,7 @@
 from .config.settings import Needs as Needs
 from .evaluation.comparison import compare as compare
 from .evaluation.scoring import evaluate as evaluate
+from .formats.frames import to_frame as to_frame
 from .inference.bulk import predict as predict
 from .inference.explanation import explain as explain
 from .inference.prediction import Model as Model, load as load

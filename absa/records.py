@@ -1,5 +1,6 @@
 """The Review, Aspect and Opinion records, and the checks that every reader's output passes."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,6 +22,8 @@ _SIGNS |= {f"{number}.0": label for number, label in _SIGNS.items()}
 OFFSET = re.compile(r"[0-9]{1,9}(\.0+)?")  # data frames and spreadsheets write 6 as 6.0
 
 _MOST_SEARCHED = 10_000_000  # characters of a text, times its distinct terms without offsets
+_ASPECT_KEYS = {"term", "start", "end", "polarity", "confidence"}
+_OPINION_KEYS = {"phrase", "start", "end", "polarity", "confidence", "topic", "aspect"}
 _MAPPINGS = (dict, Mapping)  # the first is much quicker to tell
 
 Record = dict[str, Any]
@@ -143,6 +146,11 @@ def _split(cls: type[Aspect | Opinion | Review], extra: Record) -> Record:
     return ours
 
 
+def is_gap(text: str) -> bool:
+    """Whether it is empty, or one of the ways in which exports spell an empty cell."""
+    return len(text := text.strip()) < 5 and text.lower() in ("", "null", "nan", "n/a", "#n/a")
+
+
 def sentence_key(text: str) -> str:
     """What two copies of a sentence share, whatever their case, spacing and punctuation."""
     return re.sub(r"[\W_]", "", text.lower())
@@ -200,7 +208,7 @@ def with_numbered_labels(reviews: Iterator[Review]) -> Iterator[Review]:
         )
 
     for review in reviews:
-        if not numbers(review):
+        if all(one.polarity not in _SIGNS for one in review.judgements):
             yield review
             continue
         rest = [review, *reviews]
@@ -332,6 +340,37 @@ def merge_repeats(reviews: Iterable[Review]) -> list[Review]:
     ]
 
 
+class _Answers(msgspec.Struct):
+    aspects: tuple[Aspect, ...]
+    opinions: tuple[Opinion, ...] | None = None
+
+
+def _fits(text: str, words: str | None, one: Aspect | Opinion) -> bool:
+    start, end = one.start, one.end
+    return (
+        start is not None and end is not None and 0 <= start < end <= len(text) and text[start:end] == words
+    )
+
+
+def _as_written(record: Mapping[str, Any]) -> _Answers | None:
+    """Answers that are just as a model writes them need no repair, and are read five times as fast."""
+    try:
+        answers, text = msgspec.convert(record, _Answers), record["text"]
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        return None
+
+    aspects, opinions = record["aspects"], record.get("opinions") or ()
+    for item, one in zip(aspects, answers.aspects, strict=True):
+        if item.keys() != _ASPECT_KEYS or one.polarity not in LABELS or not _fits(text, one.term, one):
+            return None
+    for item, own in zip(opinions, answers.opinions or (), strict=True):
+        if item.keys() != _OPINION_KEYS or own.polarity not in LABELS or not _fits(text, own.phrase, own):
+            return None
+        if (term := own.aspect) and (len(item["aspect"]) != 3 or not _fits(text, term.term, term)):
+            return None
+    return answers
+
+
 def from_record(record: object, place: str) -> Review:
     """Check a record, or a bare text, as it came from JSON or from a caller."""
     if isinstance(record, str):
@@ -340,6 +379,9 @@ def from_record(record: object, place: str) -> Review:
         raise InputError(
             f'{place}: expected an object with a "text" string, such as {{"text": "Great food."}}.'
         )
+    if answers := _as_written(record):
+        ours = _split(Review, extra := _without(record, "text", "aspects", "opinions"))
+        return Review(record["text"], answers.aspects, extra, place, answers.opinions, **ours)
     given = record.get("aspects")
     if not isinstance(given, list | tuple | None):
         raise InputError(f'{place}: "aspects" must be a list, such as [{{"term": "food"}}].')
@@ -352,8 +394,18 @@ def from_record(record: object, place: str) -> Review:
     return make_review(record["text"], aspects, others, place, opinions)
 
 
-def from_records(records: Iterable[object]) -> Iterator[Review]:
-    return (from_record(record, f"record {number}") for number, record in enumerate(records, start=1))
+def from_records(records: object) -> Iterator[Review]:
+    """A bare text or one record stands for a list of it. NaN is how pandas spells an empty text."""
+    if isinstance(records, str | Mapping):
+        records = [records]
+    elif not isinstance(records, Iterable) or isinstance(records, bytes):
+        raise InputError(f"Expected texts, records or a DataFrame, and got {type(records).__name__}.")
+    elif hasattr(records, "isna"):  # a Series
+        records = ("" if is_gap else one for one, is_gap in zip(records, records.isna(), strict=True))
+    return (
+        from_record("" if isinstance(record, float) and math.isnan(record) else record, f"record {number}")
+        for number, record in enumerate(records, start=1)
+    )
 
 
 def _aspect_from_record(item: object, place: str) -> Aspect:

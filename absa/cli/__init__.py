@@ -104,12 +104,7 @@ def evaluate(model: str, data: str, as_json: bool, **options: Any) -> None:
 @cli.command()
 @click.argument("model")
 @click.argument("file", required=False)
-@click.option(
-    "--text-column",
-    multiple=True,
-    help="The column of reviews; repeat it for a title and a body.  [default: the only likely one]",
-)
-@click.option("--sheet", help="The sheet of a workbook.")
+@cli_options.table_options
 @cli_options.input_options
 @click.option(
     "--out", type=click.Path(dir_okay=False), help="A .jsonl or .csv file. An unfinished one is continued."
@@ -128,7 +123,7 @@ def predict(model: str, file: str | None, **options: Any) -> None:
     MODEL may be the word starter.
 
     \b
-      absa predict starter reviews.csv | absa report --by product --date date --out report.html
+      absa predict starter reviews.csv --out answers.csv
     """
     console.one_use_of_standard_input(model, file or "-", options["topics"])
     if file is None:
@@ -143,14 +138,19 @@ def predict(model: str, file: str | None, **options: Any) -> None:
 )
 @click.option("--csv", help="Also write the table here.")
 @click.option("--by", multiple=True, help="A column to break the counts down by. May be repeated.")
-@click.option("--date", help="A column of dates, for counts by month.")
+@click.option("--date", help="A column of dates, to see what changed.")
 @click.option("--date-order", help="dmy, mdy or ymd, where the dates do not show it.")
+@click.option("--period", help="day, week, month, quarter or year.  [default: to suit the data]")
+@click.option("--rating", help="A column of stars, to rank complaints by the stars that go with them.")
+@click.option("--model", help="The model that predicts.  [default: starter, for reviews without answers]")
+@cli_options.topics_option
+@click.option("--corrections", multiple=True, help="The marks that a page saved. May be repeated.")
 @click.option("--id-column", help="The column that names a quote's row.  [default: such as id or review_id]")
 @click.option("--terms", help="A CSV file with the columns term and topic, to join, part or drop terms.")
 @click.option(
     "--min-confidence",
     type=float,
-    help="A less sure answer counts as neutral.  [default: 0.7, but all opinions count]",
+    help="A less sure answer counts as neutral.  [default: all opinions count; 0.7 for bare aspects]",
 )
 @click.option("--synonyms/--no-synonyms", default=True, show_default=True, help="Join WordNet's synonyms.")
 @click.option("--kge", help="A graph, or its vectors. Terms that name one of its entities are joined too.")
@@ -160,15 +160,25 @@ def predict(model: str, file: str | None, **options: Any) -> None:
     show_default=True,
     help="Hide e-mail addresses and phone numbers in the page.",
 )
+@cli_options.table_options
 @cli_options.input_options
+@cli_options.language_option
+@console.device_option
 @click.option("--title", help="The page's heading.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
-def report(file: str | None, kge: str | None, **options: Any) -> None:
-    """Turn the predictions in FILE, or on standard input, into one page, and print its path."""
-    console.one_use_of_standard_input(file or "-", kge, options["terms"])
+def report(file: str | None, kge: str | None, model: str | None, **options: Any) -> None:
+    """Turn the reviews or predictions in FILE, or on standard input, into one page, and print its path.
+
+    Reviews are predicted first. The answers are kept, so a repeat goes on from where it stopped.
+
+    \b
+      absa report reviews.csv --by product --date date --rating stars --out report.html
+    """
+    console.one_use_of_standard_input(file or "-", kge, model, options["terms"], options["topics"])
     if file is None:
-        log.info("No FILE given: reading predictions from standard input.")
-    click.echo(absa.report(file or "-", kge=kge and console.artifact_path(kge), **cli_options.given(options)))
+        log.info("No FILE given: reading from standard input.")
+    paths = {name: path and console.artifact_path(path) for name, path in (("kge", kge), ("model", model))}
+    click.echo(absa.report(file or "-", **cli_options.given(options | paths)))
 
 
 @cli.command()
@@ -190,6 +200,8 @@ def serve(model: str, **options: Any) -> None:
 @click.argument("model")
 @click.argument("text", required=False)
 @click.option("--aspect", "aspects", multiple=True, help="A term of TEXT. May be repeated.")
+@click.option("--no-brackets", is_flag=True, help="The brackets in TEXT are its own, and mark no aspects.")
+@click.option("--attention", is_flag=True, help="Also show each view's attention, and the linked entities.")
 @click.option("--file", help="Records to explain, in place of TEXT.")
 @click.option("--html", "--out", "html", type=click.Path(path_type=Path), help="Also write this page.")
 @click.option("--force", is_flag=True, help="Replace the page if it exists.")
@@ -199,7 +211,7 @@ def serve(model: str, **options: Any) -> None:
 @console.device_option
 @console.json_option
 def explain(model: str, text: str | None, file: str | None, html: Path | None, **options: Any) -> None:
-    """Show the opinions, what each view attended to, the linked entities and any description.
+    """Show the opinions, the words that decide each aspect, and what the graph has to do with it.
 
     \b
       absa explain MODEL "Great [food] but the [service] is dreadful."
@@ -217,18 +229,25 @@ def explain(model: str, text: str | None, file: str | None, html: Path | None, *
         outputs.require_replaceable(html, options["force"])
     reading = Reading(takes_raw_text=True, encoding=options["encoding"], input_format=options["input_format"])
     reviews = (
-        [*stream_file(file, reading)] if file else [explanation.marked_review(text or "", options["aspects"])]
+        [*stream_file(file, reading)]
+        if file
+        else [explanation.marked_review(text or "", options["aspects"], not options["no_brackets"])]
     )
-    path = console.artifact_path(model)
+    path, attention = console.artifact_path(model), options["attention"]
     records = explanation.explain_reviews(
-        path, reviews, options["device"], options["any_language"], options["topics"]
+        path,
+        reviews,
+        options["device"],
+        options["any_language"],
+        options["topics"],
+        attention or options["as_json"],
     )
     if html:
-        outputs.write_whole(html, heatmaps.page(records))
+        outputs.write_whole(html, heatmaps.page(records, attention))
     if options["as_json"]:
         _print_records(records)
     else:
-        click.echo("\n".join(heatmaps.terminal_lines(records)), nl=False)
+        click.echo("\n".join(heatmaps.terminal_lines(records, attention)), nl=False)
 
 
 @cli.command()

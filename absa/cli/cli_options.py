@@ -28,6 +28,15 @@ def model_options(*left_out: str) -> Callable[[Command], Command]:
     return lambda command: kge_option(declared(command))
 
 
+def table_options(command: Command) -> Command:
+    text = click.option(
+        "--text-column",
+        multiple=True,
+        help="The column of reviews; repeat it for a title and a body.  [default: the only likely one]",
+    )
+    return text(click.option("--sheet", help="The sheet of a workbook.")(command))
+
+
 def runtime_options(command: Command) -> Command:
     exact = click.option("--full-precision", is_flag=True, help="Run in torch, and not the ONNX export.")
     return console.device_option(exact(command))

@@ -10,7 +10,7 @@ from pathlib import Path
 from absa.datasets import dmaste, published, written_sentences
 from absa.datasets.splitting import hold_out
 from absa.formats import huliu
-from absa.formats.readers import read_file
+from absa.formats.readers import Data, is_path, read_file, stream_data
 from absa.formats.reading import Reading
 from absa.records import CONFLICT, Review, require_labels, sentence_key, with_aspects
 from kgembed.common import InputError, resources, store, textfiles
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT = "huliu"
 _HULIU = ("huliu", "huliu-train", "huliu-test", "huliu-completed")
-WRITTEN = "written"
+WRITTEN, _IN_MEMORY = "written", "frame"
 NAMES = (*_HULIU, WRITTEN, *(name for name in published.FILES if not name.startswith("huliu")))
 HULIU_CORPORA = {
     "product_reviews_1": (
@@ -88,7 +88,7 @@ class Dataset:
 
 
 def open_dataset(
-    data: store.PathLike | Dataset,
+    data: Data | Dataset,
     role: str = "data",
     exhaustive: bool = False,
     reading: Reading | None = None,
@@ -122,7 +122,11 @@ def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:
     return replace(dataset, inputs=inputs, read=read)
 
 
-def _open(data: store.PathLike, role: str, reading: Reading) -> Dataset:
+def _open(data: Data, role: str, reading: Reading) -> Dataset:
+    if not is_path(data):
+        reviews = list(stream_data(data, reading))
+        content = store.hash_json([review.to_record() for review in reviews])
+        return Dataset(_IN_MEMORY, [store.Input(role, _IN_MEMORY, content)], lambda: reviews)
     path = Path(data)
     if data == WRITTEN and not path.is_file():
         return _written(role)

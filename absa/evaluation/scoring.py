@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from absa.datasets import open_dataset
+from absa.formats.readers import Data
 from absa.formats.reading import Reading
 from absa.formats.topic_list import Topics
 from absa.inference.prediction import Model, load
@@ -31,7 +32,7 @@ _NEARLY_ALL = 0.9
 
 def evaluate(
     model: store.PathLike,
-    data: store.PathLike,
+    data: Data,
     *,
     topics: Topics | None = None,
     encoding: str = textfiles.UTF8,
@@ -47,7 +48,7 @@ def evaluate(
 
     Args:
         model: What `fit` returned, or `starter`.
-        data: A labelled file, or the name of a data set.
+        data: A labelled file or DataFrame, or the name of a data set.
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
         topics, device, full_precision: As in `load`.
     """

@@ -15,8 +15,7 @@ def as_record(record: Record, needs_polarities: bool) -> Record | None:
     """
     is_task = isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
     fields = record["data"] if is_task else record
-    texts = [name for name, value in fields.items() if isinstance(value, str)]
-    if "aspects" in record or not texts:
+    if "aspects" in record or not (texts := [name for name, own in fields.items() if isinstance(own, str)]):
         return None
     try:
         lists = (

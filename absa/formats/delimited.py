@@ -6,8 +6,8 @@ from itertools import islice
 
 from absa.formats import columns
 from absa.formats.reading import Reading
-from absa.formats.sheets import Sheet, require_names
-from kgembed.common import tables, textfiles
+from absa.formats.sheets import RowPlace, Sheet, require_names
+from kgembed.common import InputError, tables, textfiles
 
 PLAIN_TEXT = tables.Layout(is_quoted=False)
 _MOSTLY, _NEARLY_ALL = 0.7, 0.9  # of the rows
@@ -59,8 +59,19 @@ def _is_table(layout: tables.Layout, head: str, is_declared: bool, has_rival: bo
 
 def read(lines: Iterator[str], layout: tables.Layout, name: str, reading: Reading) -> Sheet:
     trusts_quotes = reading.input_format in ("csv", "tsv")
-    rows = tables.read_rows(lines, layout, name, reading.fault, trusts_quotes, reading.may_be_cut)
-    placed = ((f"{name}:{number}", row) for number, row in rows)
+    skipped = 0
+
+    def skip(error: InputError) -> None:
+        nonlocal skipped
+        skipped += 1
+        reading.fault(error)
+
+    rows = tables.read_rows(lines, layout, name, skip, trusts_quotes, reading.may_be_cut)
+    # A cell may have several lines, so a row's number is not its line's.
+    placed = (
+        (RowPlace(f"{name}:{line}", at + skipped), row)
+        for at, (line, row) in enumerate(rows, layout.lines_above + 1)
+    )
     if replace(layout, is_quoted=False) == PLAIN_TEXT:
         return Sheet(name, ["text"], placed)
     if not layout.is_named:

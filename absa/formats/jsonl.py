@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+import msgspec
+
 from absa.formats import annotations, arts, columns, tokenised, triplets
 from absa.formats.reading import DEEPEST, SAMPLE, Reading
 from absa.records import Record, Review, from_record, ordinal_start
@@ -22,6 +24,14 @@ def _finite(text: str) -> float | None:
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)  # NaN is how pandas spells a gap
 
 
+def _decode(text: str) -> object:
+    """msgspec is three times as fast. What it refuses may be NaN or half an emoji, which we take."""
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeEncodeError):
+        return _DECODER.decode(text)
+
+
 def _is_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(DEEPEST):
@@ -35,7 +45,7 @@ def _is_too_deep(value: object) -> bool:
 
 def parse(text: str, name: str, first_line: int = 1, fix: str = "Write one record on each line.") -> object:
     try:
-        value = _DECODER.decode(text)
+        value = _decode(text)
         if text.count("[") + text.count("{") > DEEPEST and _is_too_deep(value):
             raise RecursionError  # as writing it out again would
         return value

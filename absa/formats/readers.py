@@ -1,14 +1,26 @@
 """Choosing a file's reader: by --input-format, else by its name, unless its content is unmistakable."""
 
 import io
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeGuard
 
-from absa.formats import delimited, huliu, jsonl, semeval, sheets, table, three_line, tokenised, triplets
+from absa.formats import (
+    delimited,
+    frames,
+    huliu,
+    jsonl,
+    semeval,
+    sheets,
+    table,
+    three_line,
+    tokenised,
+    triplets,
+)
 from absa.formats.reading import Reading
-from absa.records import Review, with_numbered_labels
+from absa.records import Review, from_records, with_numbered_labels
 from kgembed.common import InputError, store, textfiles
 
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
@@ -31,6 +43,22 @@ _RESEARCH = {
     "huliu": _Research("Hu and Liu's format", huliu.share, huliu.read),
     "kgan": _Research("KGAN's marked words", tokenised.kgan_share, tokenised.read_kgan),
 }
+
+
+# A file, a DataFrame, or records and bare texts
+Data = store.PathLike | Iterable[Any]
+
+
+def is_path(data: object) -> TypeGuard[store.PathLike]:
+    return isinstance(data, str | os.PathLike)
+
+
+def stream_data(data: Data, reading: Reading) -> Iterator[Review]:
+    if is_path(data):
+        return stream_file(data, reading)
+    if frames.is_frame(data):
+        return with_numbered_labels(table.read(frames.as_sheet(data), reading))
+    return from_records(data)
 
 
 def stream_file(path: store.PathLike, reading: Reading | None = None) -> Iterator[Review]:
@@ -105,7 +133,7 @@ def _read_text(stream: IO[bytes], head: bytes, name: str, reading: Reading) -> I
     if (
         named == "json"
         if not is_open
-        else jsonl.is_json(start, is_expected=named == "json" or not reading.takes_raw_text)
+        else jsonl.is_json(start, named == "json" or not (reading.takes_raw_text and reading.may_be_cut))
     ):
         return (
             jsonl.read_document(whole(), reading)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from absa.formats import columns
 from absa.formats.reading import Reading
@@ -17,6 +17,17 @@ Row = tuple[str, list[Any]]  # its place, and its cells
 _LARGEST_WORKBOOK = 2 << 30  # bytes, unpacked
 
 
+class RowPlace(str):
+    """A place for messages that also knows the row at which a spreadsheet shows it."""
+
+    row: int
+
+    def __new__(cls, place: str, row: int = 0) -> Self:
+        self = super().__new__(cls, place)
+        self.row = row
+        return self
+
+
 @dataclass(frozen=True)
 class Sheet:
     name: str
@@ -24,14 +35,16 @@ class Sheet:
     rows: Iterator[Row]
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     """As JSON can hold it."""
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, list | tuple):
-        return [*map(_plain, value)]
+        return [*map(plain, value)]
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
+        return {name: plain(item) for name, item in value.items()}
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, date | datetime | time):
@@ -52,7 +65,7 @@ def read_parquet(stream: IO[bytes], name: str) -> Sheet:
             raise InputError(f"{name}: this Parquet file cannot be read ({error}). Save it again.") from error
 
     names = next(cells := rows())
-    return Sheet(name, names, ((f"{name}, row {at}", [*map(_plain, row)]) for at, row in enumerate(cells, 1)))
+    return Sheet(name, names, ((f"{name}, row {at}", [*map(plain, row)]) for at, row in enumerate(cells, 1)))
 
 
 def is_workbook(stream: IO[bytes], name: str) -> bool:
@@ -68,7 +81,7 @@ def is_workbook(stream: IO[bytes], name: str) -> bool:
 
 def _workbook_cell(value: object) -> str:
     """As in the sheet's CSV. A workbook holds every number as a fraction."""
-    return columns.cell_text(_plain(int(value) if isinstance(value, float) and value.is_integer() else value))
+    return columns.cell_text(plain(int(value) if isinstance(value, float) and value.is_integer() else value))
 
 
 def read_workbook(stream: IO[bytes], name: str, reading: Reading) -> Sheet:
@@ -98,7 +111,7 @@ def read_workbook(stream: IO[bytes], name: str, reading: Reading) -> Sheet:
         reading.say(name, f"reading the sheet {title!r}")
     if not is_named:
         require_names(heads[title][header], f"{name}, row {header + 1}")
-    placed = ((f"{name}, row {at}", row) for at, row in enumerate(rows(title), start=1))
+    placed = ((RowPlace(f"{name}, row {at}", at), row) for at, row in enumerate(rows(title), start=1))
     return Sheet(name, [cell.strip() for cell in heads[title][header]], islice(placed, header + 1, None))
 
 

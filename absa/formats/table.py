@@ -76,6 +76,17 @@ def read(sheet: Sheet, reading: Reading) -> Iterator[Review]:
         )
 
 
+def read_each_row(sheet: Sheet, reading: Reading) -> Iterator[Review]:
+    """A review for each row, whatever it holds. Where a column has words of the texts, they are aspects."""
+    sample = list(islice(sheet.rows, SAMPLE))
+    cells, known = [row for _, row in sample], columns.labelled_columns(sheet.names)
+    as_record = _raw_layout(sheet, cells, reading)
+    is_named = "aspect" in known and not reading.text_columns and _has_terms(cells, known)
+    for place, row in chain(sample, sheet.rows):
+        term = columns.cell_at(row, known["aspect"]).strip() if is_named else ""
+        yield from_record(as_record(place, row) | ({"aspects": [term]} if term else {}), place)
+
+
 def _has_terms(sample: tables.Rows, known: dict[str, int]) -> bool:
     """A column named "term" or "target" may as well hold a semester or a goal."""
     pairs = ([columns.cell_at(row, known[name]) for name in ("text", "aspect")] for row in sample)
@@ -108,7 +119,7 @@ def _others(sheet: Sheet, others: dict[str, int], row: list[Any]) -> Record:
 
 def _raw_layout(sheet: Sheet, sample: tables.Rows, reading: Reading) -> Callable[[str, list[Any]], Record]:
     texts = columns.choose_text(sheet.names, sample, reading, sheet.name)
-    # Only Parquet can hold the lists of our own records.
+    # Only Parquet and DataFrames can hold the lists of our own records.
     listed = {
         name: at
         for at, name in enumerate(sheet.names)

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 
 from absa.formats.columns import cell_text
-from absa.formats.readers import stream_file
+from absa.formats.frames import is_frame
+from absa.formats.readers import is_path, stream_data
 from absa.formats.reading import Reading
 from kgembed.common import InputError, store, tables
 
@@ -14,10 +15,10 @@ _MOST_ROWS, _LONGEST = 20_000, 1000  # characters of a name or an example
 
 
 def _rows(topics: Topics) -> Iterator[tuple[str, object, object]]:
-    if isinstance(topics, str | os.PathLike):
+    if isinstance(topics, str | os.PathLike) or is_frame(topics):
         reading = Reading(takes_raw_text=True, text_column="topic", is_quiet=True)
         try:
-            for row in stream_file(topics, reading):
+            for row in stream_data(topics, reading):
                 cells = [
                     own for name, own in row.extra.items() if tables.plain_name(name).startswith("example")
                 ]
@@ -25,8 +26,9 @@ def _rows(topics: Topics) -> Iterator[tuple[str, object, object]]:
         except InputError as error:
             if "--text-column" not in str(error):
                 raise
+            place = topics if is_path(topics) else "topics"
             raise InputError(
-                f"{topics}: --topics needs a header row with topic and, optionally, example."
+                f"{place}: --topics needs a header row with topic and, optionally, example."
             ) from error
     else:
         for name, own in (topics if isinstance(topics, Mapping) else dict.fromkeys(topics, "")).items():

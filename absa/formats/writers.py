@@ -103,13 +103,13 @@ class CsvWriter(Writer):
                 aspect.get("polarity"),
                 *last,
             ]
-            for aspect, opinion in _rows(review) or [({}, {})]
+            for aspect, opinion in answer_rows(review) or [({}, {})]
         )
         # Without the mark, Excel reads the file in the machine's old code page.
         return content if self.count > 1 else codecs.BOM_UTF8 + tables.csv_rows([self.header]) + content
 
 
-def _rows(review: Review) -> list[tuple[Record, Record]]:
+def answer_rows(review: Review) -> list[tuple[Record, Record]]:
     """Each row's cells of an aspect, and those of an opinion."""
     implied = {aspect.span: aspect for aspect in judged_aspects(review.opinions or ())}
     rows: list[tuple[Record, Record]] = [

@@ -1,9 +1,7 @@
 """`absa predict`: a file of any size through a model, a part at a time."""
 
 import logging
-import os
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -12,24 +10,22 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from tqdm import tqdm
-
-from absa.formats.readers import read_stream, stream_file
+from absa.formats.frames import is_frame
+from absa.formats.readers import Data, is_path, stream_data
 from absa.formats.reading import Reading
 from absa.formats.topic_list import Topics, read_topics
 from absa.formats.writers import choose_writer
 from absa.records import Review
 from absa.training import starter
 from kgembed.common import devices, outputs, store, textfiles
+from kgembed.common.progress import Advance, progress
 
 log = logging.getLogger(__name__)
-
-_SECONDS_BETWEEN_LINES = 60
 
 
 def predict(
     model: store.PathLike,
-    file: store.PathLike = "-",
+    file: Data = "-",
     *,
     out: store.PathLike | None = None,
     format: str | None = None,
@@ -49,7 +45,7 @@ def predict(
 
     Args:
         model: What `fit` returned, or `starter`.
-        file, text_column, sheet: The reviews, `-` for standard input; their column or columns; their sheet.
+        file, text_column, sheet: The reviews, a DataFrame, or `-`; their column or columns; their sheet.
         out, format, force: The file to write; jsonl or csv; whether to replace it and not continue it.
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
         find: Find the aspects also where the records give some.
@@ -59,19 +55,17 @@ def predict(
     target = None if out in (None, "-") else Path(out or "")
     writer, device = choose_writer(format, target), devices.choose_device(device)
     reading = Reading(True, not strict, text_column, sheet, encoding, input_format)
-    outputs.require_apart(target or Path("/dev/stdout"), file)
+    outputs.require_apart(target or Path("/dev/stdout"), *filter(is_path, (file, topics)))
     starter.require_model(model)
-    if isinstance(topics, str | os.PathLike):
-        outputs.require_apart(target or Path("/dev/stdout"), topics)
     examples = None if topics is None else read_topics(topics)
     total = None
-    if file != "-" and Path(file).is_file():
+    if is_frame(file) or (is_path(file) and file != "-" and Path(file).is_file()):
         # Reading is far quicker than answering, so a fault anywhere in the file stops it before any answer.
-        total = writer.prepare(stream_file(file, replace(reading)))
+        total = writer.prepare(stream_data(file, replace(reading)))
         reading.is_quiet = True
 
-    with textfiles.open_input(file) as stream:
-        reviews = _with_skipped(read_stream(stream, textfiles.name_of(file), reading), reading)
+    with progress("Predicting", total, "reviews") as advance:
+        reviews = _with_skipped(stream_data(file, reading), reading)
         first = list(islice(reviews, writer.looks_ahead))  # a pipe, too, is refused before the model loads
         if not first:
             reading.conclude(0)
@@ -85,7 +79,7 @@ def predict(
             model, topics=examples, device=device, full_precision=full_precision, any_language=any_language
         )
         writer.has_opinions = opened.featuriser.config.opinions
-        reviews = _with_progress(chain(first, reviews), total)
+        reviews = _counted(chain(first, reviews), advance)
         reviews = (replace(review, aspects=None) for review in reviews) if find else reviews
         if target is None or (target.exists() and not target.is_file()):  # a pipe or a device
             with target.open("wb") if target else nullcontext(sys.stdout.buffer) as output:
@@ -100,9 +94,9 @@ def predict(
                     examples,
                 )
                 _write(
-                    continued(output, progress := Progress(target, identity), reviews, opened, writer), output
+                    continued(output, sidecar := Progress(target, identity), reviews, opened, writer), output
                 )
-                progress.finish()
+                sidecar.finish()
     _report_unsupported(writer.unsupported, writer.count)
     reading.conclude(writer.count)
 
@@ -139,13 +133,7 @@ def _report_unsupported(languages: Counter[str], reviews: int) -> None:
         )
 
 
-def _with_progress(reviews: Iterator[Review], total: int | None) -> Iterator[Review]:
-    """A bar on a terminal, and now and then a line in a log."""
-    said = time.monotonic()
-    with tqdm(total=total, unit=" reviews", leave=False, disable=None, delay=1, smoothing=0) as bar:
-        for count, review in enumerate(reviews, start=1):
-            yield review
-            bar.update()
-            if bar.disable and time.monotonic() > said + _SECONDS_BETWEEN_LINES:
-                said = time.monotonic()
-                log.info("%s reviews so far.", f"{count:,}")
+def _counted(reviews: Iterator[Review], advance: Advance) -> Iterator[Review]:
+    for review in reviews:
+        yield review
+        advance(1)

@@ -1,4 +1,4 @@
-"""A model's evidence: each view's attention, the linked entities, and the description that it read."""
+"""Explaining an answer: its evidence, each view's attention, the linked entities, and any description."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,15 +12,16 @@ from kgembed.common import InputError, devices, store
 
 if TYPE_CHECKING:
     from absa.inference.prediction import Model
-    from absa.models.runtime import Answer
+    from absa.models.runtime import Answer, Runtime
 
-_BRACKETED = re.compile(r"\[([^\[\]]*[^\[\]\s][^\[\]]*)\]")
+# [sic], [1] and [...] are a review's own.
+_BRACKETED = re.compile(r"\[(?!(?i:sic)!?\]|[\d\W]*\])([^\[\]]*[^\[\]\s][^\[\]]*)\]")
 
 
-def marked_review(text: str, aspects: Sequence[str] = ()) -> Review:
+def marked_review(text: str, aspects: Sequence[str] = (), brackets: bool = True) -> Review:
     """The aspects that are named, else those that stand in [brackets], else those that are found."""
-    if aspects:
-        return make_review(text, map(Aspect, aspects), {}, "TEXT")
+    if aspects or not brackets:
+        return make_review(text, [*map(Aspect, aspects)] or None, {}, "TEXT")
     found = [
         Aspect(match[1], match.start() - 2 * earlier)
         for earlier, match in enumerate(_BRACKETED.finditer(text))
@@ -33,18 +34,22 @@ def explain(
     text: str,
     aspects: Sequence[str] = (),
     *,
+    brackets: bool = True,
     topics: Topics | None = None,
     device: str = "auto",
     any_language: bool = False,
 ) -> Record:
-    """The predicted record. Each aspect also has its `attention`, `entities` and `description`.
+    """The predicted record. Each aspect has `evidence`, `graph`, `attention`, `entities` and `description`.
 
     Args:
         model: What `fit` returned, or `starter`.
         text, aspects: A review, with aspects in [brackets]; or their terms. Without either they are found.
+        brackets: Whether they mark aspects. If not, they are the review's own.
         topics, device, any_language: As in `load`.
     """
-    review = marked_review(text, [aspects] if isinstance(aspects, str) else aspects)
+    if not isinstance(text, str):
+        raise InputError(f"`explain` takes one review's text, and got {type(text).__name__}.")
+    review = marked_review(text, [aspects] if isinstance(aspects, str) else aspects, brackets)
     return explain_reviews(model, [review], device, any_language, topics)[0]
 
 
@@ -54,6 +59,7 @@ def explain_reviews(
     device: str,
     any_language: bool = False,
     topics: Topics | None = None,
+    with_attention: bool = True,
 ) -> list[Record]:
     device = devices.choose_device(device)
     artifact = starter.open_model(path)
@@ -68,32 +74,36 @@ def explain_reviews(
                 f"{review.place}: the aspect {missing[0]!r} is not in the text. Use the text's words."
             )
 
-    from absa.inference.prediction import load
-    from absa.models import model_files, registry  # a faulty text should not wait for these, nor for torch
+    from absa.inference.evidence import weigh
+    from absa.inference.prediction import load  # a faulty text should not wait for these
+
+    model = load(artifact.path, topics=topics, device=device, any_language=any_language)
+    network = _with_attention(model, artifact) if with_attention else model.network
+    records = []
+    for given, answered in zip(reviews, model.stream(reviews), strict=True):
+        review = replace(answered, aspects=()) if answered.unsupported_language else answered
+        records.append(record := review.to_record())
+        # As in `predict`, whose answers these are
+        by_sentence = given.aspects is None or model.featuriser.config.opinions
+        for aspect, weighed in zip(record["aspects"], weigh(model, review, by_sentence), strict=True):
+            aspect |= weighed
+        for answer in network.classify(
+            model.featuriser([review], lambda _: True, by_sentence), with_attention
+        ):
+            at = answer.source[1]
+            gold = given.aspects and given.aspects[at].polarity
+            record["aspects"][at] |= ({"gold": gold} if gold else {}) | _explain_aspect(answer, model)
+    return records
+
+
+def _with_attention(model: "Model", artifact: store.Artifact) -> "Runtime":
+    """An export has none, so it comes from torch."""
+    from absa.models import model_files, registry
     from absa.models.network import Network
 
-    # The answers are `predict`'s own. An export has no attention, so that comes from torch.
-    model = load(artifact.path, topics=topics, device=device, any_language=any_language)
-    network = (
-        model.network
-        if isinstance(model.network, Network)
-        else model_files.open_network(artifact, registry.stored_settings(artifact.config), model.featuriser)
-    )
-    answered = [
-        replace(one, aspects=()) if one.unsupported_language else one for one in model.stream(reviews)
-    ]
-    records = [review.to_record() for review in answered]
-    for was_found in (False, True):  # a found aspect is classified within its sentence
-        own = [
-            one if (given.aspects is None) == was_found else Review("", ())
-            for given, one in zip(reviews, answered, strict=True)
-        ]
-        for answer in network.classify(model.featuriser(own, lambda _: True, was_found), with_attention=True):
-            number, at = answer.source
-            aspect, given = records[number]["aspects"][at], reviews[number].aspects
-            aspect |= {"gold": given[at].polarity} if given and given[at].polarity else {}
-            aspect |= _explain_aspect(answer, model)
-    return records
+    if isinstance(model.network, Network):
+        return model.network
+    return model_files.open_network(artifact, registry.stored_settings(artifact.config), model.featuriser)
 
 
 def _explain_aspect(answer: "Answer", model: "Model") -> Record:

@@ -1,18 +1,19 @@
 """A trained model, asked about records."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Any
 
 from absa.features.featuriser import Featuriser
-from absa.formats import topic_list
+from absa.formats import frames, table, topic_list
+from absa.formats.reading import Reading
 from absa.inference.placing import Placer, agreeing, answered
 from absa.inference.topics import BuiltInTopics, OwnTopics, Topics
 from absa.models import model_files, registry
 from absa.models.runtime import Answer, Runtime
-from absa.records import Record, Review, from_records
+from absa.records import Record, Review, from_records, is_gap
 from absa.text import language
 from absa.training import starter
 from kgembed.common import InputError, devices, store
@@ -29,13 +30,19 @@ class Model:
     languages: Sequence[str] = ()  # that it can read, the commonest first; none for any
     topic_of: Topics = field(default=BuiltInTopics(()))
 
-    def predict(self, records: Iterable[Mapping[str, Any] | str] | Mapping[str, Any] | str) -> list[Record]:
-        """A record for each of `records`, which may be bare texts. Aspects are found unless given."""
-        given = [records] if isinstance(records, str | Mapping) else records
-        return [review.to_record() for review in self.stream(from_records(given), is_urgent=False)]
+    def predict(
+        self, records: Iterable[Any], *, text_column: str | Sequence[str] | None = None
+    ) -> list[Record]:
+        """A record for each record, bare text or row of a DataFrame. Aspects are found unless given."""
+        reviews = (
+            table.read_each_row(frames.as_sheet(records), Reading(True, text_column=text_column))
+            if frames.is_frame(records)
+            else from_records(records)
+        )
+        return [review.to_record() for review in self.stream(reviews, is_urgent=False)]
 
     def check(self, review: Review) -> None:
-        if review.aspects is None and review.text.strip() and not self.featuriser.config.tagger:
+        if review.aspects is None and not is_gap(review.text) and not self.featuriser.config.tagger:
             raise InputError(
                 f"{review.place}: no aspects are given, and this model does not find them. Name them, as in "
                 '{"text": "Great food.", "aspects": ["food"]}, or use `starter` or a model fitted --from it.'
@@ -60,7 +67,10 @@ class Model:
 
     def _answer(self, reviews: Sequence[Review]) -> list[Review]:
         reviews = [*map(self.with_language, reviews)]
-        readable = [Review("", ()) if review.unsupported_language else review for review in reviews]
+        readable = [
+            Review("", ()) if review.unsupported_language or is_gap(review.text) else review
+            for review in reviews
+        ]
         has_opinions = self.featuriser.config.opinions
         named = {at: [*map(answered, own)] for at, review in enumerate(reviews) if (own := review.aspects)}
         answers: list[Answer] = []
@@ -95,7 +105,7 @@ class Model:
         }
 
     def with_language(self, review: Review) -> Review:
-        if not review.text.strip():
+        if is_gap(review.text):
             return review
         found = language.detect(review.text, *self.languages[:1])
         is_unsupported = self.languages and found not in self.languages

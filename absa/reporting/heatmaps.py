@@ -20,19 +20,29 @@ def _entity_name(entity: Mapping[str, Any]) -> str:
 def _shaded(weighted: Sequence[tuple[str, float]]) -> str:
     """The strongest words carry their weights too, so that the row still tells them without colour."""
     ranked = sorted(range(len(weighted)), key=lambda at: -weighted[at][1])
-    top = weighted[ranked[0]][1]
+    top = max([1e-9, *(weight for _, weight in weighted)])
     return " ".join(
         click.style(
             console.printable(word)
-            + (f"({weight:.2f})" if at in ranked[:_STRONGEST] and weight >= 0.005 else ""),
+            + (f"({weight:.2f})" if at in ranked[:_STRONGEST] and weight >= max(0.005, top / 4) else ""),
             fg=16,
-            bg=_SHADES[round(weight / top * (len(_SHADES) - 1))],
+            bg=_SHADES[round(max(0, weight) / top * (len(_SHADES) - 1))],
         )
         for at, (word, weight) in enumerate(weighted)
     )
 
 
-def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
+def _graph_row(aspect: Record) -> str:
+    graph = aspect["graph"]
+    said = [
+        f"{word} is near {', '.join(near)}." if near else f"{word} is not in the graph."
+        for word, near in graph["near"].items()
+    ]
+    move = f"Without the graph, {aspect['polarity']} goes from {graph['with']:.3f} to {graph['without']:.3f}."
+    return " ".join([*said, move])
+
+
+def terminal_lines(records: Sequence[Record], with_attention: bool) -> Iterator[str]:
     for record in records:
         yield console.printable(record["text"])
         if "unsupported_language" in record:
@@ -49,13 +59,18 @@ def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
             gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""
             heading = f"{aspect['term']}: {aspect['polarity']} ({aspect['confidence']:.2f}{gold})"
             yield "\n  " + click.style(console.printable(heading), bold=True)
+            yield f"  {'evidence':<12} {_shaded(aspect['evidence'])}"
+            if aspect["graph"]:
+                yield f"  {'graph':<12} " + console.printable(_graph_row(aspect))
+            if description := aspect["description"]:
+                source = description["entity"] or "no entity, so the aspect's own text"
+                yield f"  {'read':<12} " + console.printable(f"{source}: {description['text']}")
+            if not with_attention:
+                continue
             for view, weighted in aspect["attention"].items():
                 yield f"  {view:<12} {_shaded(weighted)}"
             if not aspect["attention"]:
                 yield "  This model has no attention to show."
-            if description := aspect["description"]:
-                source = description["entity"] or "no entity, so the aspect's own text"
-                yield f"  {'read':<12} " + console.printable(f"{source}: {description['text']}")
             if aspect["entities"]:
                 links = (
                     f"{word} -> {', '.join(map(_entity_name, own))}"
@@ -65,5 +80,6 @@ def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
         yield ""
 
 
-def page(records: Sequence[Record]) -> bytes:
-    return pages.render("reporting/heatmaps", records=records, entity_name=_entity_name)
+def page(records: Sequence[Record], with_attention: bool) -> bytes:
+    helpers = {"entity_name": _entity_name, "graph_row": _graph_row}
+    return pages.render("reporting/heatmaps", [], records=records, with_attention=with_attention, **helpers)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib import resources
 
 import jinja2
@@ -13,11 +14,11 @@ def _source(name: str) -> str:
     return file.read_text(encoding="utf-8") if file.is_file() else ""
 
 
-def render(name: str, **values: object) -> bytes:
-    """The template `name`.html, which is given the `script` and `style` of that name."""
+def render(name: str, scripts: Sequence[str] = (), **values: object) -> bytes:
+    """The template `name`.html. It is given the `style` of that name, and `scripts` as one `script`."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    script = _source(f"{name}.js")
+    script = "".join(map(_source, scripts))
     page = environment.from_string(_source(f"{name}.html")).render(
         script=Markup(script),
         script_hash="sha256-" + base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -4,7 +4,7 @@ import re
 
 from absa.text.sentences import EMAIL
 
-LONGEST = 100  # characters of a detail that may lie beyond the part of a text that is shown
+_LONGEST = 100  # characters of a detail that may lie beyond a span
 _EMAIL_MARK, _PHONE_MARK = "\ufdd0", "\ufdd1"  # reserved for a program's own use, so no review has them
 _MARKS = {_EMAIL_MARK: "[e-mail]", _PHONE_MARK: "[phone]"}
 _DIGITS = re.compile(
@@ -28,8 +28,13 @@ def marked(text: str) -> str:
     return _DIGITS.sub(lambda found: _PHONE_MARK * len(found[0]) if _is_phone(found[0]) else found[0], text)
 
 
-def is_marked(text: str) -> bool:
-    return any(mark in text for mark in _MARKS)
+def is_part(text: str, start: int, end: int) -> bool:
+    """Whether this span of the text touches a personal detail."""
+    if start == end or ("@" not in text and not any(map(str.isdigit, text[start:end]))):
+        return False
+    first = max(0, start - _LONGEST)
+    span = marked(text[first : end + _LONGEST])[start - first : end - first]
+    return any(mark in span for mark in _MARKS)
 
 
 def named(text: str) -> str:

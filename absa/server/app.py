@@ -26,6 +26,11 @@ _SLOWEST = 10_000  # bytes a second, so that a drip cannot hold its place for ev
 
 
 _RECORD = {"$ref": "#/components/schemas/Record"}
+_EXAMPLE = [{"id": 1, "text": "Lovely screen, weak speakers."}, {"text": "Great food.", "aspects": ["food"]}]
+_OFFSETS = (
+    "start and end count Unicode code points from 0, and end is excluded. "
+    "JavaScript and Java count an emoji as two, so there use [...text].slice(start, end) or its like."
+)
 _FAULT = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 _FAULTS = {
     408: "The body did not arrive in time",
@@ -50,6 +55,8 @@ def _schemas() -> dict[str, Any]:
     )
     for name in ("Aspect", "Opinion"):
         schemas[name]["properties"]["polarity"] = {"enum": [*LABELS, None]}
+        for side in ("start", "end"):
+            schemas[name]["properties"][side]["description"] = _OFFSETS
     return {"Record": schemas.pop("Review") | {"title": "Record"}, **schemas}
 
 
@@ -108,13 +115,16 @@ def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = Fal
     """
     app = FastAPI(
         title="absa",
+        description=f"POST a JSON list of records or texts to /predict. {_OFFSETS}",
         version=version("kgembed-absa"),
         docs_url=None,  # both pages would load their scripts from the internet
         redoc_url=None,
         dependencies=[Depends(_require_local_name)] if is_local else [],
     )
     answer = Batcher(lambda reviews: list(model.stream(reviews, is_urgent=False)), _QUEUED_BODIES * max_body)
-    page = pages.render("server/try")
+    page = pages.render(
+        "server/try", ["server/try.js"], example=_EXAMPLE, offsets=_OFFSETS, max_body=max_body
+    )
 
     @app.post(
         "/predict",
@@ -124,7 +134,8 @@ def create_app(model: Model, *, max_body: int = MOST_BYTES, is_local: bool = Fal
         },
         openapi_extra={
             "requestBody": _json(
-                {"type": "array", "items": {"anyOf": [_RECORD, {"type": "string"}]}}, required=True
+                {"type": "array", "items": {"anyOf": [_RECORD, {"type": "string"}]}, "examples": [_EXAMPLE]},
+                required=True,
             )
         },
     )

@@ -39,8 +39,8 @@ def unescape(text: str) -> tuple[str, list[int] | range]:
     return "".join(parts) + text[done:], [*places, *range(done, len(text) + 1)]
 
 
-def prose(text: str) -> str:
-    """The text, of the same length, without markup, links and addresses, and with real line breaks."""
+def without_markup(text: str) -> str:
+    """The text, of the same length, without tags, and with real line breaks."""
     if "<" in text:
         text = _MARKUP.sub(
             lambda tag: ("\n" if _BLOCK.fullmatch(tag["name"] or "") else " ") * len(tag[0]), text
@@ -49,6 +49,12 @@ def prose(text: str) -> str:
         text = _ESCAPE.sub(
             lambda mark: (" " if mark[1] == "t" else "\n") * len(mark[0]) if mark[1] else mark[0], text
         )
+    return text
+
+
+def prose(text: str) -> str:
+    """The text, of the same length, without markup, links and addresses."""
+    text = without_markup(text)
     for pattern in (_LINK, EMAIL)[: 1 + ("@" in text)]:
         text = pattern.sub(lambda found: " " * len(found[0]), text)
     return text

@@ -1,13 +1,13 @@
 """`absa fit`: from a user's arguments to a `Job`, and its stored model."""
 
 import logging
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from absa.config.settings import OPTIONS, TrainingConfig
 from absa.datasets import DEFAULT, Dataset, open_dataset, without
+from absa.formats import readers
 from absa.formats.reading import Reading
 from absa.models import registry
 from absa.training import starter
@@ -18,7 +18,7 @@ from kgembed.common import InputError, devices, settings, store, textfiles
 
 log = logging.getLogger(__name__)
 
-Data = store.PathLike | Sequence[store.PathLike | Dataset]
+Data = readers.Data | Sequence[readers.Data | Dataset]
 
 
 def fit(
@@ -39,7 +39,7 @@ def fit(
     """Train a sentiment model, and return the artifact's path.
 
     Args:
-        data: Labelled files, or names of data sets. Left out, Hu and Liu's product reviews.
+        data: Labelled files or DataFrames, or names of data sets. Left out, Hu and Liu's product reviews.
         kge: Vectors and their graph, from `kgembed.train`.
         valid, exclude: Data that chooses the epoch; test data, whose sentences are not used.
         from_: A model to adapt, such as `starter`.
@@ -50,9 +50,9 @@ def fit(
     """
     given, reading = check_options(options), Reading(encoding=encoding, input_format=input_format)
     store.require_usable(out)
-    if not data:
+    if not _listed(data):
         log.info("No DATA given: using Hu and Liu's product reviews.")
-    files = {"data": _listed(data or DEFAULT), "valid": _listed(valid or ())}
+    files = {"data": _listed(data) or [DEFAULT], "valid": _listed(valid)}
     excluded = [open_dataset(file, "exclude", reading=reading) for file in _listed(exclude)]
     datasets = {
         role: [without(open_dataset(file, role, exhaustive, reading), excluded) for file in own]
@@ -81,5 +81,7 @@ def fit(
 settings.document(fit, OPTIONS)
 
 
-def _listed(data: Data) -> Sequence[store.PathLike | Dataset]:
-    return [data] if isinstance(data, str | os.PathLike) else data
+def _listed(data: Data | None) -> list[readers.Data | Dataset]:
+    if isinstance(data, list | tuple) and not (data and isinstance(data[0], Mapping)):
+        return list(data)
+    return [] if data is None else [data]

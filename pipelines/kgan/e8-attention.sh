@@ -6,4 +6,4 @@ data=${ABSA_DATA_DIR:?Set it to the folder that holds laptop14 and restaurant14.
 
 kgembed train wordnet --model distmult --dim 200 |
   absa fit "$data/laptop14/train.xml" "$data/restaurant14/train.xml" --kge - --encoder glove --preset paper "$@" |
-  absa explain - --file "$(dirname "$0")/cases.jsonl" --html "${ARTIFACTS_DIR:-artifacts}/attention.html" --force
+  absa explain - --attention --file "$(dirname "$0")/cases.jsonl" --html "${ARTIFACTS_DIR:-artifacts}/attention.html" --force

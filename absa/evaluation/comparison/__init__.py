@@ -4,12 +4,17 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from absa.config.settings import TrainingConfig
 from absa.evaluation.comparison import cells, grids, plans, summary, writing
+from absa.formats import jsonl
+from absa.formats.frames import is_frame
+from absa.formats.readers import Data, is_path, stream_data
 from absa.formats.reading import Reading
 from absa.training.job import Job
 from kgembed.common import InputError, devices, store, textfiles
@@ -18,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def compare(
-    grid: store.PathLike | Sequence[store.PathLike],
+    grid: store.PathLike | Sequence[Any],
     *,
     kge: store.PathLike | None = None,
     vary: Mapping[str, Sequence[Any]] | None = None,
@@ -39,7 +44,7 @@ def compare(
     """Run the cells that are missing, write the tables and the plot, and return what they show.
 
     Args:
-        grid: A TOML file, a folder that `prepare` filled, or training and test files in pairs.
+        grid: A TOML file, a folder that `prepare` filled, or training and test files or DataFrames in pairs.
         kge: Vectors and their graph, from `kgembed.train`.
         vary: For each option, the values to compare. Those of `model` and `fusion` may be your own classes.
         seeds, seed: A list of seeds, or their count, by default 5; the first of such a count.
@@ -51,11 +56,11 @@ def compare(
         encoding, input_format, device, options: As in `fit`. They hold for every cell.
         out: The folder for cells and tables, by default in the store.
     """
-    paths = [grid] if isinstance(grid, str | os.PathLike) else list(grid)
+    paths = [grid] if isinstance(grid, str | os.PathLike) or is_frame(grid) else list(grid)
     part, parts = _parse_shard(shard)
     device = devices.choose_device(device)
     options |= {"oracle": True} if oracle else {}
-    if len(paths) == 1 and Path(paths[0]).is_dir():
+    if len(paths) == 1 and is_path(paths[0]) and Path(paths[0]).is_dir():
         if (
             kge
             or vary
@@ -75,12 +80,13 @@ def compare(
         if out is not None:
             plans.require_own_folder(Path(out))
         reading = Reading(encoding=encoding, input_format=input_format)
-        if isinstance(kge, store.PipedPath):  # mistakes should not wait for it
-            plans.check_data(grids.read(paths, None, vary or {}, options).selected(only), reading)
-        asked = grids.read(paths, kge, vary or {}, options).selected(only)
-        if controls is None:
-            controls = kge is not None or asked.controls
-        plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds, seed), controls, device, reading)
+        with _as_files(paths, reading) as files:
+            if isinstance(kge, store.PipedPath):  # mistakes should not wait for it
+                plans.check_data(grids.read(files, None, vary or {}, options).selected(only), reading)
+            asked = grids.read(files, kge, vary or {}, options).selected(only)
+            if controls is None:
+                controls = kge is not None or asked.controls
+            plan, jobs = plans.make_plan(asked, asked.choose_seeds(seeds, seed), controls, device, reading)
         folder = plan.default_folder if out is None else Path(out)
         plan.save(folder)
 
@@ -102,6 +108,21 @@ def compare(
     found = summary.summarise(plan, results) | {"folder": str(folder), "failed": failed}
     writing.write_files(found, folder)
     return found
+
+
+@contextmanager
+def _as_files(data: Sequence[Data], reading: Reading) -> Iterator[list[store.PathLike]]:
+    """A grid names its data by files, so a DataFrame is one until the plan has read it."""
+    with tempfile.TemporaryDirectory() as folder:
+        files: list[store.PathLike] = []
+        for at, one in enumerate(data):
+            files.append(
+                one if is_path(one) else Path(folder, f"{'frame' if at % 2 else 'train'}-{at // 2 + 1}.jsonl")
+            )
+            if not is_path(one):
+                records = (jsonl.encode(review.to_record()) for review in stream_data(one, reading))
+                Path(files[-1]).write_bytes(b"".join(records))
+        yield files
 
 
 def _parse_shard(shard: str) -> tuple[int, int]:

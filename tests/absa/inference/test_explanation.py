@@ -35,7 +35,7 @@ def test_the_terminal_shows_what_each_model_used(options, shown, labelled, tiny_
     assert (
         shown
         in CliRunner()
-        .invoke(cli, ["explain", str(path), "a battery and a lid", "--aspect", "battery"])
+        .invoke(cli, ["explain", str(path), "a battery and a lid", "--aspect", "battery", "--attention"])
         .stdout
     )
 
@@ -87,3 +87,23 @@ def test_aspects_that_are_not_named_are_found_and_explained(exported):
         ["context", "knowledge"],
     )
     assert "gold" not in aspect
+
+
+def test_the_deciding_words_are_shaded_and_the_graph_says_what_it_adds(browser_page, tmp_path):
+    text, out = "Great [food] but the [service] is dreadful.", tmp_path / "page.html"
+    result = CliRunner().invoke(cli, ["explain", "starter", text, "--html", str(out)])
+    assert (
+        "dreadful is near " in result.stdout and "Without the graph, negative goes from 0." in result.stdout
+    )
+    with browser_page(out.as_uri()) as page:
+        darkest = "spans => spans.filter(span => span.getAttribute('style').includes('0, 1.00')).map(span => span.textContent)"
+        assert page.eval_on_selector_all("td span", darkest) == ["Great", "dreadful"]
+
+
+def test_a_review_keeps_its_own_brackets(exported):
+    record = absa.explain(exported, "The [fan] [sic] is awful [1].")
+    assert (record["text"], len(record["aspects"])) == ("The fan [sic] is awful [1].", 1)
+    assert (
+        absa.explain(exported, "The fan [mine] is awful.", brackets=False)["text"]
+        == "The fan [mine] is awful."
+    )

@@ -6,9 +6,10 @@ import pytest
 import absa
 import kgembed
 from absa import InputError
-from absa.reporting import rendering
-from absa.reporting.months import months_of
-from absa.reporting.topics import choose_topics
+from absa.inference.prediction import Model
+from absa.reporting import answering, ratings
+from absa.reporting.dates import days_of
+from absa.reporting.terms import TermRules, group_terms
 
 
 def record(number, text, shop, day, **polarities):
@@ -83,8 +84,13 @@ def test_a_report_needs_some_text(tmp_path):
 def merged(terms, overrides=None, synonyms=True, kge=None):
     counts = {term: 100 - at for at, term in enumerate(terms)}
     return {
-        topic.name: sorted(topic.terms) for topic in choose_topics(counts, overrides or {}, synonyms, kge)
+        term.name: sorted(term.written)
+        for term in group_terms(counts, TermRules(overrides or {}, synonyms, kge))
     }
+
+
+def months(places, order):
+    return {text: day and f"{day:%Y-%m}" for text, day in days_of(places, order).items()}
 
 
 def test_forms_and_synonyms_are_joined_and_nothing_else():
@@ -106,7 +112,9 @@ def test_a_letter_before_a_hyphen_is_no_article():
 
 
 def test_a_loose_synonym_must_be_often_mentioned():
-    assert [len(choose_topics({"pattern": 200, "practice": count}, {}, True, None)) for count in (9, 10)] == [
+    assert [
+        len(group_terms({"pattern": 200, "practice": count}, TermRules({}, True, None))) for count in (9, 10)
+    ] == [
         2,
         1,
     ]
@@ -158,28 +166,28 @@ def test_names_of_one_entity_in_the_users_graph_are_joined(write):
     ],
 )
 def test_dates_as_they_are_written(dates):
-    assert months_of(dict.fromkeys(dates, ""), None) == dict.fromkeys(dates, "2024-03")
+    assert months(dict.fromkeys(dates, ""), None) == dict.fromkeys(dates, "2024-03")
 
 
 def test_what_is_no_date_gets_no_month():
-    assert set(months_of(dict.fromkeys(["5", "soon", "March", "2024-13-01", "32/13/2024", "9" * 19], ""), None).values()) == {None}  # fmt: skip
+    assert set(months(dict.fromkeys(["5", "soon", "March", "2024-13-01", "32/13/2024", "9" * 19], ""), None).values()) == {None}  # fmt: skip
 
 
 def test_the_order_of_day_and_month_is_never_guessed():
     with pytest.raises(
         InputError, match=r"f:2: the date '04/03/2024' may be in 2024-03 or 2024-04.*--date-order"
     ):
-        months_of({"04/03/2024": "f:2"}, None)
+        months({"04/03/2024": "f:2"}, None)
     with pytest.raises(InputError, match="--date-order"):
-        months_of({"13/03/2024": "", "03/13/2024": ""}, None)
-    assert months_of({"04/03/2024": ""}, "mdy") == {"04/03/2024": "2024-04"}
+        months({"13/03/2024": "", "03/13/2024": ""}, None)
+    assert months({"04/03/2024": ""}, "mdy") == {"04/03/2024": "2024-04"}
 
 
 def test_a_two_digit_year_may_stand_first():
     with pytest.raises(InputError, match="--date-order dmy or ymd"):
-        months_of({"24/03/15": "", "24/04/28": ""}, None)
-    assert months_of({"24/03/15": ""}, "ymd") == {"24/03/15": "2024-03"}
-    assert months_of({"24/03/15": "", "31/04/28": "", "99/01/02": ""}, None)["24/03/15"] == "2024-03"
+        months({"24/03/15": "", "24/04/28": ""}, None)
+    assert months({"24/03/15": ""}, "ymd") == {"24/03/15": "2024-03"}
+    assert months({"24/03/15": "", "31/04/28": "", "99/01/02": ""}, None)["24/03/15"] == "2024-03"
 
 
 def test_addresses_and_phone_numbers_reach_the_page_only_on_request(tmp_path):
@@ -199,8 +207,9 @@ def test_addresses_and_phone_numbers_reach_the_page_only_on_request(tmp_path):
 @pytest.mark.parametrize(
     ("records", "options", "message"),
     [
-        ([], {}, "There are no predictions"),
-        (["The lid is great."], {}, "absa predict"),
+        ([], {}, "There are no reviews"),
+        (5, {}, "Expected texts, records or a DataFrame, and got int"),
+        (RECORDS, {"rating": "Shop"}, "record 1: 'North' is not a rating"),
         (RECORDS, {"by": "brand"}, "--by brand: there is no such column.*'Shop'"),
         (RECORDS, {"date": "Shop"}, "record 1: 'North' is not a date"),
     ],
@@ -233,54 +242,6 @@ def test_the_pipe_gives_what_a_csv_of_predictions_gives(exported, write, shell, 
     assert "fan,product,'=A,2024-03,3,3,0,0,3" in rows
 
 
-def test_the_page_counts_filters_and_quotes(browser_page, tmp_path):
-    with browser_page(absa.report(RECORDS, out=tmp_path / "r.html", by="Shop", date="day").as_uri()) as page:
-        assert page.locator("#complaining tbody tr").first.locator("td").all_inner_texts() == ["battery", "", "1 (25%)", "50% of 2"]  # fmt: skip
-        assert page.locator("main circle").count() == 4
-        page.click("#complaining button:text-is('battery')")
-        assert page.locator("dialog li").all_inner_texts() == ["The battery died and the batteries leak.\nRow r1 · North · Jan 2024"]  # fmt: skip
-        page.click("dialog button:text('Praise')")
-        assert page.inner_text("dialog mark") == "Battery"
-        page.keyboard.press("Escape")
-        page.get_by_label("Shop").select_option(label="South")
-        assert (page.inner_text("#total"), page.locator("#complaining tr").count()) == ("2", 0)
-        assert "cloth (1, synonym)" in page.text_content("#merged")
-
-
-def test_markup_stays_text_and_a_large_report_samples_its_quotes(browser_page, tmp_path, monkeypatch):
-    monkeypatch.setattr(rendering, "_MOST_QUOTES", 12)
-    monkeypatch.setattr(rendering, "_MOST_GROUPS", 2)
-    markup = "</script><img src=x onerror=alert(1)><!--{{7*7}}\ud83d"
-    records = [
-        {
-            "id": markup,
-            "text": markup,
-            "aspects": [{"term": markup, "polarity": "neg"}],
-            markup: f"{markup}{at % 4}",
-        }
-        for at in range(40)
-    ]
-    with browser_page(
-        absa.report(
-            records, out=tmp_path / "r.html", by=markup, title=markup, csv=tmp_path / "r.csv"
-        ).as_uri()
-    ) as page:
-        page.click("#complaining .link")
-        assert page.locator("img").count() == 0 and page.inner_text("dialog mark >> nth=0").startswith(
-            markup[:-1]
-        )
-        assert "Complaints (40)" in page.inner_text("dialog") and "a sample: 12 of" in page.inner_text(
-            "dialog"
-        )
-        assert "(all others)\t20" in page.inner_text("main .breakdown")
-
-
-def test_reviews_without_any_aspect_still_make_a_page(browser_page, tmp_path):
-    path = absa.report(RECORDS[3:], out=tmp_path / "r.html", csv=tmp_path / "r.csv", by="Shop", date="day")
-    with browser_page(path.as_uri()) as page:
-        assert page.inner_text("#total") == "1" and "None in these reviews" in page.inner_text("#praising")
-
-
 def test_two_tables_are_both_written(tmp_path):
     absa.report(RECORDS, out=tmp_path / "a.csv", csv=tmp_path / "b.csv")
     assert b"battery" in (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
@@ -292,3 +253,89 @@ def test_no_confidence_at_all_is_unsure(tmp_path, confidence, counts):
         {"text": "Good lid.", "aspects": [{"term": "lid", "polarity": "pos", "confidence": confidence}]}
     ]
     assert table_of(records, tmp_path)[1].endswith(counts)
+
+
+@pytest.mark.parametrize("overrides", [{"fabric": "Cloth"}, {"material": "Cloth"}])
+def test_a_listed_term_takes_its_synonyms_along(overrides):
+    assert merged(["fabric", "material", "lid"], overrides) == {
+        "Cloth": ["fabric", "material"],
+        "lid": ["lid"],
+    }
+
+
+def test_a_topic_that_terms_are_sent_to_keeps_its_synonyms():
+    assert merged(["fabric", "material", "lid"], {"lid": "fabric"}) == {
+        "fabric": ["fabric", "lid", "material"]
+    }
+
+
+def said(text, *opinions, **fields):
+    own = [
+        {"phrase": phrase, "polarity": sign, "topic": topic, "aspect": term}
+        for phrase, sign, topic, term in opinions
+    ]
+    return {"text": text, "aspects": [], "opinions": own, **fields}
+
+
+def test_opinions_count_under_their_topics_with_their_reasons(write):
+    phrases = [
+        "runs small",
+        "Runs small",
+        "way too tiny",
+        "a bit small in the bust",
+        "not small enough",
+        "too short",
+        "did not",
+    ]
+    records = [said(f"The waist {one}.", (one, "neg", "fit", "waist")) for one in phrases]
+    records += [said("Sent the dress back", ("Sent", "neg", "overall", "dress"))]
+    made = absa.report(records)
+    assert made.counts[["topic", "complaining"]].to_numpy().tolist() == [["fit", 7], ["overall", 1]]
+    assert made.reasons.query("topic == 'fit'").set_index("reason")["reviews"].to_dict() == {
+        "waist": 7, "runs small": 4, "not small enough": 1, "too short": 1,
+    }  # fmt: skip
+    moved = absa.report(records, terms=write("terms.csv", "term,topic\nwaist,cut\ndress,\n"))
+    assert moved.counts["topic"].tolist() == ["cut"]
+
+
+@pytest.mark.parametrize(
+    ("text", "stars"),
+    [*dict.fromkeys(["4", "4.0", "4/5", "4.0 out of 5 stars", "4 - Good", "Four stars", "★★★★☆"], 4).items(), ("4,5", 4.5), *dict.fromkeys(["good", "2024-03-01", "4/5/24", "1303862400"]).items()],
+)  # fmt: skip
+def test_ratings_as_they_are_written(text, stars):
+    assert ratings.read(text) == stars
+
+
+def test_raw_reviews_are_predicted_once_and_a_stopped_run_goes_on(exported, write, tmp_path, monkeypatch):
+    texts = [f"The {part} is {mood}." for part in ("fan", "lid") for mood in ("awful", "great")]
+    raw = write("raw.csv", "shop,review\n" + "".join(f"A,{text}\n" for text in [*texts, texts[0], "null"]))
+    absa.predict(exported, raw, out=tmp_path / "answers.jsonl")
+    expected, asked, stream = table_of(tmp_path / "answers.jsonl", tmp_path, by="shop"), [], Model.stream
+
+    def counted(model, reviews, **options):
+        asked.extend(reviews := list(reviews))
+        if len(asked) == 4:
+            raise KeyboardInterrupt
+        return stream(model, reviews, **options)
+
+    monkeypatch.setenv("ABSA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(answering, "_BLOCK", 2)
+    monkeypatch.setattr(Model, "stream", counted)
+    with pytest.raises(KeyboardInterrupt):
+        table_of(raw, tmp_path, model=exported, by="shop")
+    for _ in range(2):
+        assert table_of(raw, tmp_path, model=exported, by="shop") == expected
+    assert [review.text for review in asked] == texts + texts[2:] and "fan,,,,5,3,1,0,2" in expected
+    (kept,) = (tmp_path / "cache" / "answers").iterdir()
+    assert b"awful" not in kept.read_bytes() and b"fan" not in kept.read_bytes()
+
+
+def test_faulty_dates_stop_a_report_before_any_prediction(exported, monkeypatch):
+    monkeypatch.setattr(answering.Answerer, "__call__", None)
+    with pytest.raises(InputError, match="--date-order"):
+        absa.report([{"text": "The fan is awful.", "day": "04/03/2024"}], date="day", model=exported)
+
+
+def test_a_file_that_is_no_corrections_is_refused(write):
+    with pytest.raises(InputError, match="this is no correction"):
+        absa.report(RECORDS, corrections=write("answers.jsonl", json.dumps(RECORDS[0])))

@@ -103,6 +103,31 @@ def test_a_stalled_body_takes_room_in_the_queue_and_times_out_quietly(fast_model
     assert not caplog.text
 
 
+def try_faults(page):
+    def send(text, aspects=""):
+        page.fill("textarea", text)
+        page.fill("input", aspects)
+        page.click("button")
+        page.wait_for_selector("button:enabled")
+        return page.inner_text("#problems")
+
+    text = "\U0001f600 The fan is awful. The battery life is great, as is the Fan."
+    assert "zip” is not in the review" in send(text, "fan, zip, battery, battery life")
+    assert [line.split(":")[0] for line in page.locator("#findings li").all_inner_texts()] == ["fan", "battery", "battery life", "Fan"]  # fmt: skip
+    assert page.inner_text("#answer") == text
+    assert send(" ") == "Type or paste a review first."
+    page.evaluate("form.dataset.maxBody = 100")
+    assert "too long" in send("fan " * 30) and not page.inner_text("#answer")
+
+    page.route("**/predict", lambda route: None)  # it never answers
+    page.evaluate("() => { window.limit = new AbortController(); AbortSignal.timeout = () => limit.signal }")
+    page.fill("textarea", "fan")
+    page.click("button")
+    assert page.is_disabled("button") and page.inner_text("#answer") == "Analysing…"
+    page.evaluate("limit.abort(new DOMException('', 'TimeoutError'))")
+    page.wait_for_selector("#problems:text('No answer came in 60 seconds')")
+
+
 def test_the_command_serves_a_page_that_marks_the_aspects(exported, browser_page):
     command = [Path(sys.executable).with_name("absa"), "serve", exported, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -112,8 +137,10 @@ def test_the_command_serves_a_page_that_marks_the_aspects(exported, browser_page
             with browser_page(url) as page:
                 page.fill("textarea", "\U0001f600<img src=x onerror=alert(1)>. The fan is awful.")
                 page.click("button")
-                assert page.inner_text("mark.negative >> nth=-1").startswith("fan [negative")
-                assert page.inner_text("#answer").endswith("] is awful.") and not page.locator("img").count()
+                assert page.inner_text("mark.negative >> nth=-1") == "fan" and not page.locator("img").count()
+                assert page.inner_text("#answer") == page.input_value("textarea")
+                assert f"curl {url.rstrip('/')}/predict" in page.inner_text("#request")
+                try_faults(page)
             with pytest.raises(absa.InputError, match="Choose another --port"):
                 absa.serve(exported, port=int(url.rpartition(":")[2]))
         finally:

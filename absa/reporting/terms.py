@@ -1,6 +1,7 @@
-"""From the terms that reviewers wrote to the topics that a report counts."""
+"""From the terms that reviewers wrote to the aspects that a report counts."""
 
 import io
+import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -11,17 +12,31 @@ from itertools import islice
 import kgembed
 from absa.text.sentences import unescape
 from absa.text.words import printable
-from kgembed.common import InputError, store, tables, textfiles
+from kgembed.common import InputError, resources, store, tables, textfiles
+
+log = logging.getLogger(__name__)
 
 _DETERMINER = re.compile(r"^(?:the|an?|this|these|my|its|their|our) (?=.)")
 _OVERRIDE_COLUMNS = {"term": ("term",), "topic": ("topic",)}
 
 
 @dataclass(frozen=True)
-class Topic:
+class TermRules:
+    overrides: Mapping[str, str]
+    synonyms: bool
+    kge: store.PathLike | None
+
+
+@dataclass(frozen=True)
+class Term:
     name: str
-    terms: list[str]  # as they were written
+    written: list[str]
     spellings: list[tuple[str, int, str]]  # each with its mentions and the reason that it is here, if any
+    is_listed: bool  # as a topic, by --terms
+
+    @property
+    def is_joined(self) -> bool:
+        return len(self.spellings) > 1 or self.is_listed
 
 
 def _spelling(term: str) -> str:
@@ -50,15 +65,16 @@ def read_overrides(path: store.PathLike) -> dict[str, str]:
     return overrides
 
 
-def choose_topics(
-    mentions: Mapping[str, int], overrides: Mapping[str, str], synonyms: bool, kge: store.PathLike | None
-) -> list[Topic]:
+def group_terms(mentions: Mapping[str, int], rules: TermRules) -> list[Term]:
     """The most mentioned first."""
     written: dict[str, list[str]] = defaultdict(list)
     for term in sorted(mentions):
         written[_spelling(term)].append(term)
     counts = Counter({spelling: sum(map(mentions.__getitem__, terms)) for spelling, terms in written.items()})
-    thesaurus = kgembed.Thesaurus(kge, has_wordnet=synonyms)
+    overrides, has_wordnet = rules.overrides, rules.synonyms and resources.has_corpus(resources.WORDNET)
+    if rules.synonyms and not has_wordnet:
+        log.info("Synonyms are not joined, for WordNet is not installed. `kgembed setup` fetches it.")
+    thesaurus = kgembed.Thesaurus(rules.kge, has_wordnet)
     named = {_spelling(topic): topic for topic in overrides.values() if topic} | dict(overrides)
 
     # A plural goes with its singular, and two words go with the same letters in one.
@@ -76,19 +92,25 @@ def choose_topics(
         for family in families
         if (topics := [named[word] for word in [*map(stems.__getitem__, family), *family] if word in named])
     }
-    free = {stems[family[0]]: family for family in families if family[0] not in chosen}
+    # A term that is its own topic is kept apart. Any other takes its synonyms along.
+    apart = {term for term, topic in overrides.items() if term == _spelling(topic)}
+    free = {stems[family[0]]: family for family in families if apart.isdisjoint([stems[family[0]], *family])}
     sizes = {stem: sum(map(counts.__getitem__, family)) for stem, family in free.items()}
     same = {free[stem][0]: free[other][0] for stem, other in thesaurus.synonyms(sizes).items()}
+
+    taken = {same[head]: topic for head, topic in reversed(chosen.items()) if head in same} | chosen
 
     members: dict[str, list[tuple[str, int, str]]] = defaultdict(list)
     for family in families:
         head = family[0]
-        reason = "your list" if head in chosen else "synonym" if head in same else ""
+        leader = same.get(head, head)
+        reason = "your list" if head in chosen else "synonym" if head in same or head in taken else ""
         for spelling in family:
-            topic = overrides.get(spelling, chosen.get(head, same.get(head, head)))
+            topic = overrides.get(spelling, chosen.get(head, taken.get(leader, leader)))
             members[topic].append((spelling, counts[spelling], reason))
     members.pop("", None)
+    listed = set(overrides.values())
     return [
-        Topic(name, [term for spelling, *_ in own for term in written[spelling]], own)
+        Term(name, [term for spelling, *_ in own for term in written[spelling]], own, name in listed)
         for name, own in sorted(members.items(), key=lambda item: -sum(count for _, count, _ in item[1]))
     ]
