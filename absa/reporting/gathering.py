@@ -185,7 +185,7 @@ def _one_spelling(values: list[str]) -> list[str]:
     commonest: dict[str, str] = {}
     spelling = {}
     for value, _ in Counter(values).most_common():
-        plain = unicodedata.normalize("NFKC", value)
+        plain = unicodedata.normalize("NFKC", value).removesuffix(".")
         spelling[value] = commonest.setdefault(
             plain if any(map(str.isdigit, plain)) else plain.casefold(), value
         )

@@ -22,7 +22,6 @@ function chart(key, polarity, chosen, since) {
   const marks = (point, place) => {
     const [low, high] = point.ends;
     const fromEnd = points.length - 1 - place; // the latest period always has its label
-    const anchor = points.length < 7 ? "middle" : fromEnd ? (place < every / 2 ? "start" : "middle") : "end";
     return [
       high <= top + 1e-9 && svg("line", { class: "interval", x1: x(place), x2: x(place), y1: y(low), y2: y(high) }),
       follows(point, points[place - 1]) &&
@@ -32,7 +31,7 @@ function chart(key, polarity, chosen, since) {
         svg("title", {}, `${time.values[point.code]}: ${number(point.hits)} of ${counted(point.reviews, "review")}, `,
           `${percent(point.share)} (${percent(low)} to ${percent(high)})`)),
       fromEnd % every === 0 &&
-        svg("text", { class: (fromEnd / every) % 2 ? "minor" : "", x: x(place), y: 145, "text-anchor": anchor }, time.values[point.code]),
+        svg("text", { class: (fromEnd / every) % 2 ? "minor" : "", x: x(place), y: 145, "text-anchor": "middle" }, time.values[point.code]),
     ];
   };
   const rule = (value) => [

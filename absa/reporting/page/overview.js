@@ -18,7 +18,7 @@ function summary(all) {
     ["Of ", html("b", { id: "total" }, number(all.reviews)), all.reviews === 1 ? " review, " : " reviews, ",
       `${percent(hits(ANY, COMPLAINT), all.reviews)} complain about something and ${percent(hits(ANY, PRAISE), all.reviews)} praise something.`],
     complaints.length && ["Most complaints are about ", leaders(COMPLAINT, complaints), ". ",
-      said.length && `On ${topics[complaints[0]].name}, they say ${joined(said.slice(0, 3).map(({ name }) => `\u201c${name}\u201d`), ", ", " and ").flat().join("")}.`],
+      said.length && `On ${topics[complaints[0]].name}, they say ${new Intl.ListFormat("en-GB").format(said.slice(0, 3).map(({ name }) => `\u201c${name}\u201d`))}.`],
     costly !== undefined && ["The most lost stars go with ", html("b", {}, topicLink(costly, COMPLAINT)),
       `: its ${counted(hits(costly, COMPLAINT), "complaint")} come with ${(-topics[costly].cost[0]).toFixed(1)} stars less each.`],
     hasCourse && (changes.length ? changes.slice(0, 3).map((one) => [changeSentence(one), ". "])

@@ -18,7 +18,8 @@ function shares(one) {
   return [one.usual, one.share].map((value) => `${(100 * value).toFixed(digits)}%`);
 }
 const gap = (one) =>
-  html("small", {}, ` (${joined([-1, 1].map((side) => signed(100 * (one.share - one.usual + side * one.margin), 1)), " to ").flat().join("")} points)`);
+  html("small", {}, ` (${[-1, 1].map((side) => signed(100 * (one.share - one.usual + side * one.margin), 1)).join(" to ")} points)`);
+const groupName = ({ group: [at, code] }) => [html("b", {}, label(facets[at], code)), ` (${facets[at].name})`];
 const groupOf = (one) => (one.group ? choosing(...one.group) : {});
 const complaintsAbout = (one) =>
   one.topic === ANY ? "" : [" about ", html("b", {}, topicLink(one.topic, COMPLAINT, groupOf(one)))];
@@ -27,7 +28,7 @@ function changeSentence(one) {
   const [before, after] = shares(one);
   const verb = html("b", { class: one.share > one.usual ? "complaining" : "praising" }, one.share > one.usual ? "rose" : "fell");
   return [
-    one.group ? `In ${named(...one.group)}, complaints` : isFiltered() ? "Over all reviews, complaints" : "Complaints",
+    one.group ? ["In ", groupName(one), ", complaints"] : isFiltered() ? "Over all reviews, complaints" : "Complaints",
     one.topic === ANY ? " of any kind" : complaintsAbout(one),
     " ", verb, ` from ${before} of reviews to ${after} since ${periodName(one.since)}`,
   ];
@@ -35,13 +36,12 @@ function changeSentence(one) {
 
 function standoutSentence(one) {
   const [elsewhere, here] = shares(one);
-  return [`${named(...one.group)} has more complaints`, complaintsAbout(one), `: ${here} of its reviews, against ${elsewhere} elsewhere`];
+  return [groupName(one), " has more complaints", complaintsAbout(one), `: ${here} of its reviews, against ${elsewhere} elsewhere`];
 }
 
 // Those that bear on the chosen groups. The tests ran once, on all reviews.
-const relevant = (findings) =>
-  findings.filter(({ group }) => !group || [-1, group[1]].includes(view.chosen[group[0]]))
-    .filter(({ group }) => !group || view.chosen.every((code, at) => code < 0 || facets[at] === time) || view.chosen[group[0]] >= 0);
+const hasGroup = () => data.facets.some((_, at) => view.chosen[at] >= 0);
+const relevant = (findings) => findings.filter(({ group }) => !group || !hasGroup() || view.chosen[group[0]] === group[1]);
 const hasCourse = time?.steps.length > 1;
 
 function costWords(topic) {
