@@ -5,6 +5,7 @@ from .formats.frames import to_frame as to_frame
 from .inference.bulk import predict as predict
 from .inference.explanation import explain as explain
 from .inference.prediction import Model as Model, load as load
+from .inference.spark import predict_spark as predict_spark
 from .models.encoders import word_states as word_states
 from .models.layers import ModelOutput as ModelOutput
 from .models.registry import register as register

@@ -17,7 +17,8 @@ from transformers import AutoModel, AutoTokenizer
 import absa
 from absa.datasets import open_dataset
 from absa.evaluation.scoring import span_scores
-from absa.records import Review, from_record
+from absa.formats.given import from_record
+from absa.records import Review
 from absa.training import starter
 
 Predict = Callable[[list[str]], list[dict]]

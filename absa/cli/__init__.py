@@ -45,12 +45,13 @@ def setup() -> None:
 
 
 @cli.command()
+@click.option("--multilingual", is_flag=True, help="The one for other languages.")
 @click.option("--force", is_flag=True, help="Unpack it again.")
-def starter(force: bool) -> None:
+def starter(multilingual: bool, force: bool) -> None:
     """Fetch the starter's encoder and unpack the model, unless it is in the cache, and print its path."""
-    from absa.training.starter import SHIPPED, unpacked
+    from absa.training.starter import MULTILINGUAL, NAME, SHIPPED, unpacked
 
-    click.echo(unpacked(SHIPPED, force))
+    click.echo(unpacked(SHIPPED[MULTILINGUAL if multilingual else NAME], force))
 
 
 @cli.command()
@@ -120,7 +121,7 @@ def predict(model: str, file: str | None, **options: Any) -> None:
     """Find the opinions and aspects of the reviews in FILE, or on standard input, and print records.
 
     FILE is CSV, TSV, xlsx, JSON Lines, Parquet, plain text with a review a line, or any labelled format.
-    MODEL may be the word starter.
+    MODEL may be starter, or starter-multilingual.
 
     \b
       absa predict starter reviews.csv --out answers.csv

@@ -10,6 +10,7 @@ from kgembed.common.settings import declared, setting
 
 GLOVE = "glove"
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MODELS = ("kgan", "kagrmn", "plain")  # each is a package of absa.models
 VIEWS = ("context", "syntax", "knowledge")
 FUSIONS = ("mean", "hierarchical", "concat", "sum", "attention", "voting", "hierarchical-tanh")
@@ -44,7 +45,11 @@ class Needs:
 class FeatureConfig:
     """All that the code in absa.features is told. So these fields are the key of the feature cache."""
 
-    encoder: str = setting("glove, a GloVe or word2vec file, a Hub name or a folder.", DEFAULT_ENCODER)
+    encoder: str = setting(
+        "glove, a GloVe or word2vec file, a Hub name or a folder.",
+        DEFAULT_ENCODER,
+        shown="e5-small-v2 for English",
+    )
     tagger: bool = setting("Learn to find aspects too.", False, shown="in fit, where model and data allow")
     by_sentence: bool = setting("Classify a given aspect within its sentence, not its whole review.", False)
     early_entry: bool = setting("Add the knowledge vectors to the encoder's input, through a gate.", False)

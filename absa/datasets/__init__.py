@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT = "huliu"
 _HULIU = ("huliu", "huliu-train", "huliu-test", "huliu-completed")
-WRITTEN, _IN_MEMORY = "written", "frame"
-NAMES = (*_HULIU, WRITTEN, *(name for name in published.FILES if not name.startswith("huliu")))
+_WRITTEN, _IN_MEMORY = ("written", "written-languages"), "frame"
+NAMES = (*_HULIU, *_WRITTEN, *(name for name in published.FILES if not name.startswith("huliu")))
 HULIU_CORPORA = {
     "product_reviews_1": (
         "Apex_AD2600_Progressive_scan_DVD player",
@@ -87,6 +87,11 @@ class Dataset:
         return [review for review in reviews if review.aspects is not None]
 
 
+def is_english(data: object) -> bool:
+    """Whether that is known without reading it."""
+    return isinstance(data, str) and data in NAMES and data != _WRITTEN[1] and not Path(data).is_file()
+
+
 def open_dataset(
     data: Data | Dataset,
     role: str = "data",
@@ -128,8 +133,8 @@ def _open(data: Data, role: str, reading: Reading) -> Dataset:
         content = store.hash_json([review.to_record() for review in reviews])
         return Dataset(_IN_MEMORY, [store.Input(role, _IN_MEMORY, content)], lambda: reviews)
     path = Path(data)
-    if data == WRITTEN and not path.is_file():
-        return _written(role)
+    if data in _WRITTEN and not path.is_file():
+        return _written(str(data), role)
     if data in NAMES and not path.is_file():
         return _huliu(str(data), role) if data in _HULIU else _published(str(data), role)
     if data != "-" and not path.exists():
@@ -157,11 +162,11 @@ def _published(name: str, role: str) -> Dataset:
     )
 
 
-def _written(role: str) -> Dataset:
-    files = written_sentences.files()
+def _written(name: str, role: str) -> Dataset:
+    files = written_sentences.files(name)
     return Dataset(
-        WRITTEN,
-        [store.Input(role, WRITTEN, store.hash_json([file.as_input(role).sha256 for file in files]))],
+        name,
+        [store.Input(role, name, store.hash_json([file.as_input(role).sha256 for file in files]))],
         lambda: [review for file in files for review in written_sentences.read(file)],
         ["Model-written and model-labelled sentences of this project: MIT"],
     )

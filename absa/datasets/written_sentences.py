@@ -1,4 +1,4 @@
-"""The model-written, model-labelled sentences in `written/`, a file for each subject.
+"""The model-written, model-labelled sentences in `written/` by subject, and `written-languages/` by language.
 
 `{words|N}` is aspect N. `<words|P|N|topic>` is an opinion of polarity P (+, - or =) on the aspects N, such
 as 1 or 1,2, or on none if N is 0. Without a polarity, the words only name their topic.
@@ -14,8 +14,8 @@ _MARK = re.compile(r"\{([^{}|]+)\|(\d+)\}|<([^<>|]+)\|([-+=]?)\|([\d,]+)\|(\w+)>
 _POLARITIES = {"+": "positive", "=": "neutral", "-": "negative", "": None}
 
 
-def files() -> list[textfiles.TextFile]:
-    found = sorted(resources.files("absa.datasets").joinpath("written").iterdir(), key=lambda file: file.name)
+def files(name: str = "written") -> list[textfiles.TextFile]:
+    found = sorted(resources.files("absa.datasets").joinpath(name).iterdir(), key=lambda file: file.name)
     return [textfiles.TextFile(file.name, file.read_bytes()) for file in found]
 
 

@@ -10,6 +10,7 @@ from itertools import accumulate
 import numpy as np
 
 from absa.features.passages import Mark, Pairs, Range, Target
+from absa.features.tokens import Tokeniser
 from absa.records import Aspect, Review
 from absa.text.sentences import prose, unescape
 from absa.text.words import Spans, cut_passages, find_words, overlapping, printable, spell
@@ -45,7 +46,7 @@ _Cut = tuple[Excerpt, int, dict[int, Range]]
 def find_excerpts(
     reviews: Sequence[Review],
     is_wanted: Callable[[Aspect], bool],
-    fits: Callable[[str], bool],
+    tokeniser: Tokeniser | None,
     is_searched: Callable[[Review], bool] = lambda _: False,
     by_sentence: bool = False,
     with_marks: bool = False,
@@ -55,7 +56,7 @@ def find_excerpts(
     by_text: dict[str, Excerpt] = {}
     for review_index, review in enumerate(reviews):
         keeps_all, has_marks = is_searched(review), with_marks and bool(review.opinions)
-        cuts = list(_cut(review, is_wanted, fits, by_sentence, keeps_all or has_marks))
+        cuts = list(_cut(review, is_wanted, tokeniser, by_sentence, keeps_all or has_marks))
         marks = _marks(review, review_index, cuts) if has_marks and cuts else {}
         for number, (cut, start, aspects) in enumerate(cuts):
             if not (keeps_all or aspects or number in marks):
@@ -109,7 +110,7 @@ def _unescaped(span: tuple[int, int], places: Sequence[int]) -> tuple[int, int]:
 def _cut(
     review: Review,
     is_wanted: Callable[[Aspect], bool],
-    fits: Callable[[str], bool],
+    tokeniser: Tokeniser | None,
     by_sentence: bool,
     keeps_all: bool,
 ) -> Iterator[_Cut]:
@@ -121,7 +122,7 @@ def _cut(
     spans = {at: _unescaped(span, places) for at, span in spans.items()}
     blanked = prose(text)
     text = blanked if all(blanked[start:end].strip() for start, end in spans.values()) else text
-    whole = Excerpt(text, find_words(text))
+    whole = Excerpt(text, find_words(text, tokeniser.piece_starts if tokeniser else None))
     if not len(whole.spans):
         return
     aspects = overlapping(whole.spans, np.array(list(spans.values()), np.int64).reshape(-1, 2))
@@ -129,7 +130,8 @@ def _cut(
     most = _MOST_SENTENCE_WORDS if by_sentence else MOST_WORDS
 
     def is_short(first: int, end: int) -> bool:
-        return end - first <= most and fits(text[whole.spans[first, 0] : whole.spans[end - 1, 1]])
+        part = slice(whole.spans[first, 0], whole.spans[end - 1, 1])
+        return end - first <= most and (not tokeniser or tokeniser.fits(text[part]))
 
     for first, end in cut_passages(text, whole.spans, aspects, is_short, by_sentence, keeps_all):
         inside = {}

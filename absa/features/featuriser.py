@@ -66,7 +66,7 @@ class Featuriser:
         with_marks: bool = False,
     ) -> Features:
         tokeniser = self.vocabulary if isinstance(self.vocabulary, Subwords) else WholeWords(self.vocabulary)
-        excerpts = find_excerpts(reviews, is_wanted, tokeniser.fits, is_searched, by_sentence, with_marks)
+        excerpts = find_excerpts(reviews, is_wanted, tokeniser, is_searched, by_sentence, with_marks)
         parses: Sequence[pipelines.Parse | None] = [None] * len(excerpts)
         if excerpts and self.config.needs.parse:
             parses = list(pipelines.parse([excerpt.words for excerpt in excerpts]))

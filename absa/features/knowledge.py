@@ -57,7 +57,7 @@ def _with_aspect_vectors(
 
     names = {
         aspect_name(excerpt.part(target.first_word, target.last_word), table, "id")
-        for excerpt in find_excerpts(reviews, lambda _: True, lambda _: True)
+        for excerpt in find_excerpts(reviews, lambda _: True, None)
         for target in excerpt.targets
     }
     words = sorted({row for row in map(table.vocabulary.row, names) if row is not None})

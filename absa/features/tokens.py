@@ -17,7 +17,7 @@ class Subwords:
         # RoBERTa and its kin spend two positions on padding.
         self._most = min(512, encoder_config.get("max_position_embeddings", 514) - 2)
         self._has_segments = encoder_config.get("type_vocab_size", 0) > 1
-        self.tokenizer = tokenizer
+        self.tokenizer, self._config = tokenizer, encoder_config
         tokenizer.no_padding()
         tokenizer.enable_truncation(self._most)  # cuts only a single word or a pair that is too long
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
@@ -28,8 +28,15 @@ class Subwords:
                 [*filter(None, [tokenizer.pre_tokenizer]), symbols]
             )
 
+    def __reduce__(self) -> tuple[type, tuple[Tokenizer, dict[str, Any]]]:
+        """A copied tokenizer loses `encode_special_tokens`, so it is set up again."""
+        return Subwords, (self.tokenizer, self._config)
+
     def fits(self, text: str) -> bool:
         return 2 * len(text.encode()) < self._most or len(self.tokenizer.encode(text)) < self._most
+
+    def piece_starts(self, text: str) -> list[int]:
+        return [start for start, _ in self.tokenizer.encode(text, add_special_tokens=False).offsets]
 
     def shorten(self, text: str, most: int) -> str:
         """The start of the text that has no more pieces than this, the special ones included."""
@@ -56,6 +63,9 @@ class WholeWords:
 
     def fits(self, text: str) -> bool:
         return True
+
+    def piece_starts(self, text: str) -> list[int]:
+        return [*range(len(text))]
 
     def __call__(self, text: str, words: Spans) -> Tokens:
         return Tokens(

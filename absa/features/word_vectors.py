@@ -19,6 +19,10 @@ _USUAL_SIZE = 0.4  # the root mean square of GloVe's numbers, which the rates an
 _SAMPLE = 50_000  # rows that show a table's size; the commonest words come first
 
 
+def _built_in_row(word: str) -> int:
+    return glove_vectors().find(key=word)
+
+
 @dataclass(frozen=True)
 class WordVectors:
     matrix: Matrix
@@ -27,7 +31,7 @@ class WordVectors:
     @classmethod
     def built_in(cls) -> "WordVectors":
         table = glove_vectors()
-        return cls(table.data, lambda word: table.find(key=word))
+        return cls(table.data, _built_in_row)
 
     @property
     def width(self) -> int:

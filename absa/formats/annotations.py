@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from absa.records import Aspect, Record, from_utf16, one_per_span, spell_label
+from absa.formats.locating import from_utf16
+from absa.records import Aspect, Record, one_per_span, spell_label
 
 Span = tuple[Any, Any, list[Any], Any]  # start, end, labels and, if the tool gives it, the term
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any
 
-from absa.records import Aspect, Review, make_review, parse_offset
+from absa.formats.locating import make_review, parse_offset
+from absa.records import Aspect, Review
 from kgembed.common import InputError
 
 _SLIP = 40  # characters by which a term may be away from its offsets

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from absa.formats.reading import Reading
+from absa.text.words import count_words
 from kgembed.common import InputError, tables
 
 LABELLED = {
@@ -122,7 +123,7 @@ def joined(cells: Sequence[Any]) -> str:
 
 def is_prose(cells: Sequence[Any]) -> bool:
     texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()]
-    words = sum(len(re.findall(r"(?<!\S)[^\W\d]+", text)) for text in texts)
+    words = sum(map(count_words, texts))
     return bool(texts) and words >= _PROSE_WORDS * len(texts)
 
 

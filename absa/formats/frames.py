@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from absa.formats.given import from_records
 from absa.formats.sheets import Sheet, plain
 from absa.formats.writers import answer_rows
-from absa.records import from_records
 from kgembed.common import InputError
 
 if TYPE_CHECKING:

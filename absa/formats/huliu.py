@@ -6,7 +6,8 @@ import zlib
 from io import BytesIO
 from pathlib import Path
 
-from absa.records import CONFLICT, Aspect, Review, make_review
+from absa.formats.locating import make_review
+from absa.records import CONFLICT, Aspect, Review
 from kgembed.common import InputError, textfiles
 
 # The files also have "[+]" without a strength, and braces for brackets. "[2]" has no sign, so no polarity.

@@ -10,8 +10,10 @@ from itertools import chain, islice
 import msgspec
 
 from absa.formats import annotations, arts, columns, tokenised, triplets
+from absa.formats.given import from_record
+from absa.formats.locating import ordinal_start
 from absa.formats.reading import DEEPEST, SAMPLE, Reading
-from absa.records import Record, Review, from_record, ordinal_start
+from absa.records import Record, Review
 from kgembed.common import InputError, tables, textfiles
 
 _OPENING = re.compile(r"""\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*?"\s*[,\]]""")

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeGuard
 
 from absa.formats import (
@@ -19,8 +20,9 @@ from absa.formats import (
     tokenised,
     triplets,
 )
+from absa.formats.given import from_records
 from absa.formats.reading import Reading
-from absa.records import Review, from_records, with_numbered_labels
+from absa.records import Review, with_numbered_labels
 from kgembed.common import InputError, store, textfiles
 
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
@@ -62,7 +64,10 @@ def stream_data(data: Data, reading: Reading) -> Iterator[Review]:
 
 
 def stream_file(path: store.PathLike, reading: Reading | None = None) -> Iterator[Review]:
-    """`-` is standard input."""
+    """`-` is standard input, and a folder holds Parquet files."""
+    if path != "-" and Path(path).is_dir():
+        yield from table.read(sheets.read_parquet(Path(path), str(path)), reading or Reading())
+        return
     with textfiles.open_input(path) as stream:
         yield from read_stream(stream, textfiles.name_of(path), reading or Reading())
 

@@ -4,8 +4,9 @@ import re
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from absa.formats.locating import make_review, parse_offset
 from absa.formats.reading import DEEPEST
-from absa.records import Aspect, Opinion, Record, Review, make_review, one_per_span, parse_offset
+from absa.records import Aspect, Opinion, Record, Review, one_per_span
 from kgembed.common import InputError, textfiles
 
 _OPINIONS = ("Opinion", "aspectCategory")

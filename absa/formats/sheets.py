@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from itertools import islice
+from pathlib import Path
 from typing import IO, Any, Self
 
 from absa.formats import columns
@@ -14,6 +15,7 @@ from kgembed.common import InputError, tables
 
 Row = tuple[str, list[Any]]  # its place, and its cells
 
+_BATCH = 1024  # rows
 _LARGEST_WORKBOOK = 2 << 30  # bytes, unpacked
 
 
@@ -52,20 +54,50 @@ def plain(value: object) -> object:
     return value if isinstance(value, str | int | None) else str(value)
 
 
-def read_parquet(stream: IO[bytes], name: str) -> Sheet:
+def read_parquet(source: IO[bytes] | Path, name: str) -> Sheet:
+    """A file, or a folder of them as Spark writes it."""
     import pyarrow.parquet
+
+    def batches() -> Iterator[Any]:
+        """The schema, and then the rows."""
+        if not isinstance(source, Path):
+            file = pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+            yield file.schema_arrow
+            yield from file.iter_batches(_BATCH, use_threads=False)
+            return
+        from pyarrow import dataset
+
+        if (source / "_temporary").exists():
+            raise InputError(f"{name}: the job that writes this folder has not finished. Wait, or repeat it.")
+        folder = dataset.dataset(source, format="parquet", partitioning="hive")
+        if not folder.files:
+            raise InputError(f"{name} is a folder without Parquet files. Give a file of reviews.")
+        yield folder.schema
+        options = dataset.ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False)
+        for part in folder.get_fragments():  # one at a time, for Arrow would read far ahead
+            yield from part.to_batches(
+                folder.schema, batch_size=_BATCH, batch_readahead=0, fragment_scan_options=options
+            )
 
     def rows() -> Iterator[Any]:
         try:
-            file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            yield file.schema_arrow.names
-            for batch in file.iter_batches(1024, use_threads=False):
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            yield next(parts := batches()).names
+            for batch in parts:
+                # Answers hold nothing but strings and numbers, and they are most of a row.
+                cells = (
+                    column.to_pylist()
+                    if field in ("aspects", "opinions")
+                    else [*map(plain, column.to_pylist())]
+                    for field, column in zip(batch.schema.names, batch.columns, strict=True)
+                )
+                yield from zip(*cells, strict=True)
+        except InputError:
+            raise
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             raise InputError(f"{name}: this Parquet file cannot be read ({error}). Save it again.") from error
 
-    names = next(cells := rows())
-    return Sheet(name, names, ((f"{name}, row {at}", [*map(plain, row)]) for at, row in enumerate(cells, 1)))
+    names = next(table := rows())
+    return Sheet(name, names, ((f"{name}, row {at}", list(row)) for at, row in enumerate(table, 1)))
 
 
 def is_workbook(stream: IO[bytes], name: str) -> bool:

@@ -3,30 +3,27 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, groupby, islice, pairwise
-from operator import itemgetter
+from operator import eq, itemgetter
 from typing import Any
 
 from msgspec import UNSET, UnsetType
 
 from absa.formats import columns
+from absa.formats.given import from_record
+from absa.formats.locating import OFFSET, make_review, ordinal_start, parse_offset
 from absa.formats.reading import SAMPLE, Reading
 from absa.formats.sheets import Row, Sheet
 from absa.records import (
-    OFFSET,
     OUTPUT_FIELDS,
     Aspect,
     Opinion,
     Record,
     Review,
     aspects_of,
-    from_record,
     judged_aspects,
-    make_review,
-    occurrences,
-    ordinal_start,
-    parse_offset,
     spell_label,
 )
+from absa.text.words import occurrences
 from kgembed.common import InputError, tables
 
 # Our own CSV has these after the user's columns.
@@ -98,17 +95,24 @@ def _has_terms(sample: tables.Rows, known: dict[str, int]) -> bool:
     return bool(found) and 2 * sum(found) >= len(found)
 
 
+def _is_filled(row: list[Any], names: list[str]) -> bool:
+    """Joined files repeat their header."""
+    is_header = len(row) == len(names) and all(
+        map(eq, (columns.cell_text(cell).strip() for cell in row), names)
+    )
+    return not is_header and any(columns.cell_text(cell).strip() for cell in row)
+
+
 def _filled_rows(sheet: Sheet) -> Iterator[Row]:
     """In a table of one column, an empty row is an empty review, unless no other follows it."""
     empty: list[Row] = []
     for place, row in sheet.rows:
-        cells = [columns.cell_text(cell).strip() for cell in row]
         if len(sheet.names) == 1:
             empty.append((place, row or [""]))
             if row:
                 yield from empty
                 empty = []
-        elif any(cells) and cells != sheet.names:  # joined files repeat their header
+        elif _is_filled(row, sheet.names):
             yield place, row
 
 

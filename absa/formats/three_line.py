@@ -2,7 +2,8 @@
 
 import re
 
-from absa.records import Aspect, Review, make_review, merge_repeats
+from absa.formats.locating import make_review
+from absa.records import Aspect, Review, merge_repeats
 from kgembed.common import InputError, textfiles
 
 MARKER = "$T$"

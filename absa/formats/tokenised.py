@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
-from absa.records import Aspect, Review, make_review, merge_repeats
+from absa.formats.locating import make_review
+from absa.records import Aspect, Review, merge_repeats
 from kgembed.common import InputError, textfiles
 
 Span = tuple[int, int, str]  # first word, end word (excluded), label

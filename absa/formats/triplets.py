@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from absa.formats.locating import make_review
 from absa.formats.tokenised import Words, placed_lines
-from absa.records import Aspect, Opinion, Record, Review, make_review, with_aspects
+from absa.records import Aspect, Opinion, Record, Review, with_aspects
 from kgembed.common import InputError, textfiles
 
 _INDICES = r"\[((?:\s*-?\d{1,9}\s*,?){1,999}+)\]"

@@ -59,7 +59,7 @@ def predict(
     starter.require_model(model)
     examples = None if topics is None else read_topics(topics)
     total = None
-    if is_frame(file) or (is_path(file) and file != "-" and Path(file).is_file()):
+    if is_frame(file) or (is_path(file) and file != "-" and (Path(file).is_file() or Path(file).is_dir())):
         # Reading is far quicker than answering, so a fault anywhere in the file stops it before any answer.
         total = writer.prepare(stream_data(file, replace(reading)))
         reading.is_quiet = True
@@ -127,9 +127,10 @@ def _with_skipped(reviews: Iterator[Review], reading: Reading) -> Iterator[Revie
 def _report_unsupported(languages: Counter[str], reviews: int) -> None:
     if languages:
         log.warning(
-            "%s of %s reviews are in a language that this model cannot read, and have no answer: %s.",
+            "%s of %s reviews are in a language that this model cannot read, and have no answer: %s. %s",
             *(f"{languages.total():,}", f"{reviews:,}"),
             ", ".join(f"{code} {count:,}" for code, count in languages.most_common()),
+            f"The model {starter.MULTILINGUAL} reads other languages.",
         )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from absa.formats.locating import make_review
 from absa.formats.topic_list import Topics
-from absa.records import Aspect, Record, Review, make_review
+from absa.records import Aspect, Record, Review
 from absa.training import starter
 from kgembed.common import InputError, devices, store
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from absa.features.featuriser import Featuriser
 from absa.formats import frames, table, topic_list
+from absa.formats.given import from_records
 from absa.formats.reading import Reading
 from absa.inference.placing import Placer, agreeing, answered
 from absa.inference.topics import BuiltInTopics, OwnTopics, Topics
 from absa.models import model_files, registry
 from absa.models.runtime import Answer, Runtime
-from absa.records import Record, Review, from_records, is_gap
+from absa.records import Record, Review, is_gap
 from absa.text import language
 from absa.training import starter
 from kgembed.common import InputError, devices, store

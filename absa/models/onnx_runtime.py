@@ -66,8 +66,13 @@ class OnnxRuntime(Runtime):
     def __init__(self, encoder: bytes | Path, polarity: bytes | Path, calibration: Calibration) -> None:
         onnxruntime.disable_telemetry_events()
         self._encoder, self._polarity = _Session(encoder), _Session(polarity)
-        self.calibration = calibration
+        self._graphs, self.calibration = (encoder, polarity), calibration
         self._threads = _cores()
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """With its graphs' content, since another machine lacks the files."""
+        graphs = (graph.read_bytes() if isinstance(graph, Path) else graph for graph in self._graphs)
+        return OnnxRuntime, (*graphs, self.calibration)
 
     def in_batches[Result](self, features: Features, work: Work[Result]) -> Iterable[Result]:
         batches = of_one_length(features.passages, _TOKENS_AT_A_TIME)

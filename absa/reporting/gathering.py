@@ -16,11 +16,13 @@ from absa.reporting.answering import Answerer
 from absa.reporting.corrections import Corrections
 from absa.reporting.mentions import Mentions, found_in
 from absa.text.words import printable
+from absa.training.starter import MULTILINGUAL
 from kgembed.common import InputError, tables
 
 log = logging.getLogger(__name__)
 
 BLANK = " "  # why a review is left out, where that is not its language
+USE_OTHER = f"Give --model {MULTILINGUAL}."
 _SAMPLE = 200  # records that show which columns there are
 _ID_NAMES = ("reviewid", "rowid", "commentid", "feedbackid", "responseid", "ticketid")
 
@@ -175,7 +177,7 @@ def add_answers(own: Gathered, pending: Mapping[int, Review], answer: Answerer, 
         own.left_out[at] = language or ""
         own.mentions.add(at, own.texts[at], correct(own.texts[at], found))
     if all(own.left_out) and (languages := sorted(set(own.left_out) - {BLANK})):
-        raise InputError(f"The model could read no review. They are in: {', '.join(languages)}.")
+        raise InputError(f"The model could read no review. They are in: {', '.join(languages)}. {USE_OTHER}")
     if all(own.left_out):
         raise InputError("No record has any text. Check the column that was read: --text-column.")
 

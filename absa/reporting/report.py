@@ -15,7 +15,7 @@ from absa.records import with_numbered_labels
 from absa.reporting import dates
 from absa.reporting.answering import Answerer
 from absa.reporting.corrections import Corrections
-from absa.reporting.gathering import BLANK, Asked, add_answers, gather
+from absa.reporting.gathering import BLANK, USE_OTHER, Asked, add_answers, gather
 from absa.reporting.mentions import Mentions
 from absa.reporting.terms import TermRules, read_overrides
 from absa.training import starter
@@ -117,7 +117,9 @@ def report(
         outputs.write_whole(path, made.findings.page if is_page else tables.as_csv(made.counts))
     log.info("%s reviews, %s topics.", f"{tally.is_counted.sum():,}", f"{len(tally.topics):,}")
     if count := sum(reason not in ("", BLANK) for reason in source.left_out):
-        log.warning("%s reviews are left out, for the model cannot read their language.", f"{count:,}")
+        log.warning(
+            "%s reviews are left out, for the model cannot read their language. %s", f"{count:,}", USE_OTHER
+        )
     return made
 
 

@@ -12,8 +12,9 @@ from fastapi.responses import HTMLResponse
 from starlette.requests import ClientDisconnect
 
 from absa.formats import jsonl
+from absa.formats.given import from_records
 from absa.inference.prediction import Model
-from absa.records import LABELS, Review, from_records
+from absa.records import LABELS, Review
 from absa.reporting import pages
 from absa.server.batching import Batcher, Full
 from kgembed.common import InputError, textfiles

@@ -30,7 +30,7 @@ def detect(text: str, expected: str = ENGLISH) -> str:
     )
 
 
-def common_languages(texts: Iterable[str]) -> list[str]:
+def common_languages(texts: Iterable[str], least_share: float = _LEAST_SHARE) -> list[str]:
     """The commonest first."""
     counts = Counter(map(detect, texts))
-    return [code for code, count in counts.most_common() if count >= _LEAST_SHARE * counts.total()]
+    return [code for code, count in counts.most_common() if count >= least_share * counts.total()]

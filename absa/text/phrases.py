@@ -1,8 +1,13 @@
-"""What an English opinion phrase comes down to: "runs small" and "way too tiny for me" say the same."""
+"""What an opinion phrase comes down to: "runs small" and "way too tiny for me" say the same.
+
+The stems and synonyms are English. Of other languages, it knows the commonest negations and intensifiers.
+"""
 
 import re
 from functools import cache
 from typing import Any
+
+import regex
 
 Gist = tuple[str, frozenset[str]]  # "not", "wish" or nothing; and the stems that carry the meaning
 
@@ -11,10 +16,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:'[a-z]+)?")
 _NEGATIONS = _words(
     "not no never nothing none without cannot hardly barely lack lacks lacked lacking "
-    "dont doesnt didnt isnt wasnt arent werent wont cant couldnt wouldnt"
+    "dont doesnt didnt isnt wasnt arent werent wont cant couldnt wouldnt "
+    "nicht kein keine keinen nie ohne pas jamais aucun aucune sans nunca sin nada non senza "
+    "não sem niet geen inte не нет नहीं"
 )
 _WISHES = _words("wish wished should could needs needed need")
 # What follows one of these only says where, when or for whom.
@@ -27,6 +34,8 @@ _EMPTY = _words(
     "lot much more most kind kinda sort super extremely incredibly absolutely totally "
     "completely definitely truly highly entirely overly almost always "
     "actually probably sadly unfortunately enough such "
+    "sehr zu etwas viel ziemlich ein bisschen très trop un peu vraiment muy demasiado poco bastante molto "
+    "troppo muito erg te очень слишком बहुत "
     "run runs ran running seem seems seemed feel feels felt look looks looked looking tends tend "
     "make makes made came come comes end ended ending taste tastes tasted tasting smells smelled"
 )
@@ -63,6 +72,7 @@ VAGUE = _words("good bad lik lov hat disappoint perfect well problem")
 _IDIOMS = (
     ("see thr", r"\bsee thr", "seethr"),
     ("no ", r"\bno (taste|flavou?r)\b", "bland"),
+    ("", r"^(?:非常|特别|有点|有些|比较|太|很|挺|真|超级?|とても)+|了$", ""),
     (" like", r"\b((look|feel|felt|taste|smell|seem)\w*( \w+)?) like\b", r"\1"),
 )
 _UNDONE = _words("unflattering uncomfortable unhelpful unreliable unhappy unclear unpleasant unprofessional")
@@ -91,7 +101,7 @@ def gist(phrase: str) -> Gist:
     """A phrase such as "did not" has no stems."""
     text = phrase.lower().replace("\u2019", "'").replace("-", " ")
     for clue, idiom, meaning in _IDIOMS:  # the clue is quicker to look for
-        text = re.sub(idiom, meaning, text) if clue in text else text
+        text = re.sub(idiom, meaning, text) if clue in text and (clue or not text.isascii()) else text
     words = _WORD.findall(text)
     mood, stems = "", list[str]()
     for at, word in enumerate(words, start=1):

@@ -1,24 +1,37 @@
 """Words, and the passages that a long text is cut into."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from absa.text.sentences import sentence_starts
 
 Spans = NDArray[np.int64]  # [N, 2]
+PieceStarts = Callable[[str], Iterable[int]]
 
+# Scripts that put no space between words. The last two characters lengthen and repeat in Japanese.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u30fc\uff70]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+# Accents, vowel signs and joiners belong to the letter before them. The marks of emoji do not.
+_MARK = r"[[\p{M}\u200c\u200d]--[\ufe00-\ufe0f\u20e3]]"
 # Treebank conventions, as the parser and GloVe know them: "do|n't", "it|'s", "3.5".
-_WORD = re.compile(
-    r"""[^\W_]{1,20}?(?=n['\u2019]t\b) | n['\u2019]t\b | ['\u2019](?:s|re|ve|ll|d|m)\b
-      | \d{1,12}(?:[.,:]\d{1,12}){1,4} | (?:[^\W_][\u0300-\u036f]{0,4}){1,40} | \.{2,9} | \S""",
-    re.VERBOSE | re.IGNORECASE,
+_WORD = regex.compile(
+    rf"""{_LETTER}{{1,20}}?(?=[nN]['\u2019][tT]\b) | (?i-f:n['\u2019]t\b | ['\u2019](?:s|re|ve|ll|d|m)\b)
+      | \d{{1,12}}(?:[.,:]\d{{1,12}}){{1,4}} | (?:{_LETTER}{_MARK}{{0,4}}){{1,40}}
+      | ((?:{_UNSPACED}{_MARK}{{0,4}}){{1,100}}) | \.{{2,9}} | [^\s\x1c-\x1f]""",
+    regex.VERBOSE | regex.V1,
 )
+_UNMARKED = regex.compile(rf"(?!{_MARK}).", regex.V1)
+_IN_WORD = regex.compile(f"{_LETTER}|{_MARK}", regex.V1)
+_NOT_ALPHABETIC = regex.compile(_UNSPACED, regex.V1)
+_HANGUL = regex.compile(r"\p{Hangul}")
 DANGLING = frozenset(["a", "an", "the", "i", "and", "but"])  # words that no phrase ends in
-_CLAUSE_END = re.compile(r"[,;:]\s|\.\.\.")
+_PLURAL = re.compile("e?s", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;:\u060c]\s|\.\.\.|[\uff0c\uff1b\u3001]|(?<=[\u0e00-\u0e7f])\s")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -27,9 +40,46 @@ def printable(text: str) -> str:
     return _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def find_words(text: str) -> Spans:
-    """Each word's start and end in the text. Every character but white space is in one word."""
-    return np.array([match.span() for match in _WORD.finditer(text)], dtype=np.int64).reshape(-1, 2)
+def find_words(text: str, piece_starts: PieceStarts | None = None) -> Spans:
+    """Each word's start and end in the text. Every character but white space is in one word.
+
+    In a script without spaces, a word is a letter with its marks or, if they are given, an encoder's piece:
+    the model has one state for a piece, and so could not tell its letters apart.
+    """
+    spans: list[tuple[int, int]] = []
+    for match in _WORD.finditer(text):
+        if not match.lastindex:
+            spans.append(match.span())
+            continue
+        run = match[0]
+        starts = {letter.start() for letter in _UNMARKED.finditer(run)}
+        starts = starts.intersection(piece_starts(run)) if piece_starts else starts
+        spans += pairwise(match.start() + at for at in sorted({0, *starts, len(run)}))
+    return np.array(spans, dtype=np.int64).reshape(-1, 2)
+
+
+def count_words(text: str) -> float:
+    """Roughly: those that begin with a letter, where two letters of a script without spaces make one."""
+    return len(re.findall(r"(?<!\S)[^\W\d]", text)) + len(_NOT_ALPHABETIC.findall(text)) / 2
+
+
+def occurrences(text: str, term: str) -> list[tuple[int, int]]:
+    """Where the term stands as whole words: as given, else in any case, else with an ending."""
+
+    def is_edge(at: int) -> bool:
+        return not (at > 0 and _IN_WORD.match(text, at - 1) and _IN_WORD.match(text, at))
+
+    def has_ending(at: int) -> bool:
+        """A plural's, or a Korean particle."""
+        plural = _PLURAL.match(text, at)
+        return is_edge(plural.end()) if plural else bool(_HANGUL.match(text, at))
+
+    words = r"\s+".join(map(re.escape, term.split()))
+    for ends, flags in ((is_edge, re.NOFLAG), (is_edge, re.IGNORECASE), (has_ending, re.IGNORECASE)):
+        spans = (match.span() for match in re.finditer(words, text, flags))
+        if found := [(start, end) for start, end in spans if is_edge(start) and ends(end)]:
+            return found
+    return []
 
 
 def spell(text: str, words: Spans) -> list[str]:

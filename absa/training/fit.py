@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from absa.config.settings import OPTIONS, TrainingConfig
-from absa.datasets import DEFAULT, Dataset, open_dataset, without
+from absa.config.presets import Values
+from absa.config.settings import MULTILINGUAL_ENCODER, OPTIONS, TrainingConfig
+from absa.datasets import DEFAULT, Dataset, is_english, open_dataset, without
 from absa.formats import readers
 from absa.formats.reading import Reading
 from absa.models import registry
+from absa.text.language import ENGLISH, common_languages
 from absa.training import starter
 from absa.training.job import Job, read_roles
 from absa.training.options import adapted_settings, check_options
@@ -17,6 +19,8 @@ from absa.training.storing import store_model
 from kgembed.common import InputError, devices, settings, store, textfiles
 
 log = logging.getLogger(__name__)
+
+_SAMPLED, _LEAST_SHARE = 500, 0.2  # texts; and of them, in one other language
 
 Data = readers.Data | Sequence[readers.Data | Dataset]
 
@@ -61,7 +65,8 @@ def fit(
     if any(isinstance(path, store.PipedPath) for path in (kge, from_)):  # faults should not wait for it
         read_roles(datasets)
     if from_ is None:
-        job = Job.plan(given, datasets, kge)
+        own = [one for one, name in zip(datasets["data"], files["data"], strict=True) if not is_english(name)]
+        job = Job.plan(_for_language(given, own, kge is not None), datasets, kge)
         note = registry.find(job.settings.network.model).without_graph_note
         if kge is not None and not job.graph:
             log.warning("This model has no knowledge view, so --kge is not used.")
@@ -79,6 +84,26 @@ def fit(
 
 
 settings.document(fit, OPTIONS)
+
+
+def _for_language(given: Values, data: Sequence[Dataset], has_graph: bool) -> Values:
+    """The default encoder and the parser are English, and would learn little from another language."""
+    if "encoder" in given and "views" in given:
+        return given
+    texts = [review.text for dataset in data for review in dataset.examples]
+    others = [
+        code
+        for code in common_languages(texts[:: len(texts) // _SAMPLED + 1], _LEAST_SHARE)
+        if code != ENGLISH
+    ]
+    if not others:
+        return given
+    chosen: Values = {"encoder": MULTILINGUAL_ENCODER}
+    if given.get("model", "kgan") == "kgan" and not given.keys() & {"variant", "preset"}:
+        chosen["views"] = ("context", "knowledge")[: 1 + has_graph]
+    if added := [f"--{name}" for name in chosen if name not in given]:
+        log.info("The data is in %s, so that is what %s will suit.", ", ".join(others), " and ".join(added))
+    return chosen | given
 
 
 def _listed(data: Data | None) -> list[readers.Data | Dataset]:

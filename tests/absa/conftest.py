@@ -13,9 +13,9 @@ from tokenizers import ByteLevelBPETokenizer
 import absa
 import kgembed
 from absa.features.batches import Collator
+from absa.formats.given import from_record
 from absa.models.encoders import GloveEncoder, load_encoder
 from absa.models.network import Network
-from absa.records import from_record
 from absa.training.job import Job
 from absa.training.options import check_options
 

@@ -1,4 +1,4 @@
-from absa.records import from_record
+from absa.formats.given import from_record
 
 
 def test_our_fields_are_typed_and_apart_from_the_users_own():

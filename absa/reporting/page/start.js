@@ -19,7 +19,7 @@ function scope() {
   return [
     `${counted(left[0], "review")}${data.file && ` of ${data.file}`}`, last >= 0 && `, from ${range.join(" to ")}`, ". ",
     left[1] && `Rows without text are left out: ${number(left[1])}. `,
-    unread.length && `Reviews in a language that the model cannot read are left out: ${unread.join(", ")}. `,
+    unread.length && `Reviews in a language that the model cannot read are left out: ${unread.join(", ")}. The model starter-multilingual reads them. `,
     data.skipped && `Rows of the whole file that could not be read, and were skipped: ${number(data.skipped)}. `,
     html("span", { class: "screen" }, "Click a topic or a reason to read its quotes."),
   ];

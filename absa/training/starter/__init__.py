@@ -1,19 +1,22 @@
-"""What MODEL may be: a stored model, a packed one, or the word for the packed one that this package ships."""
+"""What MODEL may be: a stored model, a packed one, or the name of a packed one that this package ships."""
 
 from pathlib import Path
 
 from absa.config.storage import user_cache
 from kgembed.common import outputs, store
 
-NAME = "starter"
-SHIPPED = Path(__file__).with_name("shipped")
+NAME, MULTILINGUAL = "starter", "starter-multilingual"
+SHIPPED: dict[object, Path] = {
+    NAME: Path(__file__).with_name("shipped"),
+    MULTILINGUAL: Path(__file__).with_name("shipped-multilingual"),
+}
 PACKED = "packed"  # a kind of artifact
 
 
 def unpacked(path: Path, force: bool = False) -> Path:
     """The model of a packed artifact, in the user's cache, where all projects find it."""
     packed = store.open_artifact(path, PACKED, maker="absa pack")
-    name = NAME if path == SHIPPED else PACKED
+    name = next((name for name, folder in SHIPPED.items() if folder == path), PACKED)
     model = user_cache() / f"{name}-{packed.manifest['checksum'][:12]}"
     if force or not store.is_artifact(model):
         with outputs.locked(model.with_name(f"{model.name}-unpacking")):
@@ -26,10 +29,10 @@ def unpacked(path: Path, force: bool = False) -> Path:
 
 def require_model(model: store.PathLike) -> None:
     """Check a path now. The starter, and a path from a pipe, may take long, and wait for the other checks."""
-    if model != NAME and not isinstance(model, store.PipedPath):
+    if model not in SHIPPED and not isinstance(model, store.PipedPath):
         store.open_artifact(model, "model", PACKED, maker="absa fit")
 
 
 def open_model(model: store.PathLike) -> store.Artifact:
-    artifact = store.open_artifact(SHIPPED if model == NAME else model, "model", PACKED, maker="absa fit")
+    artifact = store.open_artifact(SHIPPED.get(model, model), "model", PACKED, maker="absa fit")
     return store.open_artifact(unpacked(artifact.path)) if artifact.manifest["kind"] == PACKED else artifact

@@ -9,7 +9,8 @@ from absa.features.excerpts import MOST_WORDS
 from absa.features.grouping import even_parts, shuffled
 from absa.features.linking import coverage, head_word
 from absa.features.word_vectors import WordVectors
-from absa.records import LABELS, from_record
+from absa.formats.given import from_record
+from absa.records import LABELS
 from absa.text.words import find_words
 
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings, strategies as st
 
 from absa import InputError
 from absa.formats import jsonl, readers
+from absa.formats.given import from_record
 from absa.formats.reading import Reading
-from absa.records import from_record
 
 XML = b"""<?xml version="1.0"?><sentences><sentence id="1"><text>Fine lid.</text><aspectTerms>
 <aspectTerm term="lid" polarity="positive" from="5" to="8"/></aspectTerms></sentence></sentences>"""

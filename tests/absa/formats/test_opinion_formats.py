@@ -5,8 +5,8 @@ import pytest
 from absa import InputError
 from absa.datasets import open_dataset
 from absa.features.spacing import as_typed
+from absa.formats.given import from_record
 from absa.formats.topic_list import read_topics
-from absa.records import from_record
 
 MEMD = {
     "raw_words": "The soup is cold .",

@@ -8,9 +8,10 @@ from hypothesis import given, strategies as st
 from absa import InputError
 from absa.datasets import open_dataset, read_examples
 from absa.datasets.splitting import hold_out
+from absa.formats.given import from_record
 from absa.formats.jsonl import encode
 from absa.formats.readers import read_file
-from absa.records import from_record, require_labels, sentence_key
+from absa.records import require_labels, sentence_key
 from kgembed.common import textfiles
 
 TEXT = "Great food, but the café is dreadful."

@@ -11,11 +11,11 @@ from hypothesis import given, strategies as st
 
 import absa
 from absa import InputError
+from absa.formats.given import from_record
 from absa.formats.readers import read_stream
 from absa.formats.reading import Reading
 from absa.formats.writers import CsvWriter
 from absa.inference import prediction
-from absa.records import from_record
 from kgembed.common.textfiles import LONGEST_TEXT
 
 TEXTS = ['The fan is awful, "they" say.', "The lid is great.\nThe hinge is weak.", "Wow, a café."]

@@ -7,9 +7,9 @@ from hypothesis import given, strategies as st
 import absa
 from absa.evaluation.scoring import span_scores
 from absa.features.passages import Features, Passage, Target, Tokens
+from absa.formats.given import from_record
 from absa.models.runtime import Answer, Calibration
 from absa.models.tagging import BEGINS, CONTINUES, NO_LABEL, OUTSIDE, likely_spans, tags_of
-from absa.records import from_record
 from absa.training.corpus import Corpus, list_items
 from absa.training.validation import Evaluation, Examples
 from kgembed.common import store

@@ -10,8 +10,9 @@ import absa
 from absa import InputError
 from absa.datasets import open_dataset
 from absa.evaluation.scoring import opinion_scores
+from absa.formats.given import from_record
 from absa.inference.placing import agreeing
-from absa.records import Aspect, Opinion, from_record
+from absa.records import Aspect, Opinion
 from absa.reporting import heatmaps
 from absa.training.starter import unpacking
 from kgembed.common import store

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from absa import InputError
-from absa.records import LABELS, from_record
+from absa.formats.given import from_record
+from absa.records import LABELS
 
 
 def test_each_mention_gets_its_own_answer(model):

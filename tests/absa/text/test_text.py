@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import absa
+from absa.formats.given import from_record
 from absa.inference.placing import Placer
-from absa.records import from_record
 from absa.text import language
 
 

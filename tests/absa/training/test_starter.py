@@ -69,7 +69,10 @@ def test_every_data_set_is_the_published_one_and_dmastes_topics_fit(benchmark_da
     topics = {
         name: {one.topic for review in open_dataset(name).read() for one in review.opinions} for name in names
     }
-    assert set().union(*topics.values()) <= {None, *store.open_artifact(starter.SHIPPED).config["topics"]}
+    assert set().union(*topics.values()) <= {
+        None,
+        *store.open_artifact(starter.SHIPPED[starter.NAME]).config["topics"],
+    }
     assert "fit" in topics["dmaste-fashion-train"] and topics["dmaste-fashion-test"] == {None}
 
 
@@ -105,11 +108,13 @@ def test_the_written_sentences_are_well_formed():
     assert all(
         text[one.aspect.start : one.aspect.end] == one.aspect.term for text, one in opinions if one.aspect
     )
-    assert {one.topic for _, one in opinions} == set(store.open_artifact(starter.SHIPPED).config["topics"])
+    assert {one.topic for _, one in opinions} == set(
+        store.open_artifact(starter.SHIPPED[starter.NAME]).config["topics"]
+    )
 
 
 def test_the_shipped_starter_is_small_pinned_and_made_of_what_may_be_shipped():
-    shipped = store.open_artifact(starter.SHIPPED)
+    shipped = store.open_artifact(starter.SHIPPED[starter.NAME])
     assert sum(shipped.file(name).stat().st_size for name in shipped.manifest["files"]) < 15e6
     assert re.fullmatch("[0-9a-f]{40}", shipped.manifest["summary"]["packed"]["revision"])
     used = {item["name"] for item in shipped.manifest["inputs"] if item["role"] in ("data", "valid")}
