@@ -25,6 +25,7 @@ ENTITIES = pa.schema(
 RELATIONS = pa.schema({"id": pa.string(), "label": pa.string(), "links_words": pa.bool_()})
 WORDS = pa.schema({"word": pa.string(), "entity": pa.int32(), "pos": pa.string()})
 ALIASES = pa.schema({"entity": pa.int32(), "alias": pa.string()})
+TYPES = pa.schema({"entity": pa.int32(), "type": pa.string()})  # stored only by a graph that has some
 
 
 def table(schema: pa.Schema, **columns: object) -> pa.Table:
@@ -45,6 +46,15 @@ def read_table(artifact: Artifact, name: str, columns: list[str] | None = None) 
     # `pq.read_table` would import pandas, which takes longer than the read.
     with pq.ParquetFile(artifact.file(f"{name}.parquet")) as file:
         return file.read(columns)
+
+
+def as_numpy(numbers: pa.ChunkedArray) -> NDArray[np.integer]:
+    """As `to_numpy`, which would import pandas."""
+    return np.from_dlpack(numbers.combine_chunks()) if len(numbers) else np.empty(0, np.int32)
+
+
+def read_types(artifact: Artifact) -> pa.Table | None:
+    return read_table(artifact, "types") if "types.parquet" in artifact.manifest["files"] else None
 
 
 def write_table(content: pa.Table, folder: Path, name: str) -> None:
@@ -69,7 +79,7 @@ def unseen_entities(artifact: Artifact) -> NDArray[np.intp]:
     summary = artifact.manifest["summary"]
     if artifact.manifest["kind"] != "kge" or "train_triples" not in summary or summary.get(UNSEEN) == 0:
         return np.empty(0, np.intp)
-    return np.flatnonzero(count_edges(_read_splits(artifact)["train"], summary["entities"]) == 0)
+    return np.flatnonzero(count_edges(read_splits(artifact)["train"], summary["entities"]) == 0)
 
 
 def read_words(artifact: Artifact) -> pa.Table:
@@ -78,8 +88,8 @@ def read_words(artifact: Artifact) -> pa.Table:
     return words.filter(~np.isin(words["entity"].to_numpy(), unseen)) if len(unseen) else words
 
 
-def _read_splits(artifact: Artifact) -> dict[str, Triples]:
-    *columns, split = (column.to_numpy() for column in read_table(artifact, "triples").columns)
+def read_splits(artifact: Artifact) -> dict[str, Triples]:
+    *columns, split = map(as_numpy, read_table(artifact, "triples").columns)
     triples = np.stack(columns, axis=1).astype(np.int64)
     return {name: triples[split == code] for code, name in enumerate(SPLITS)}
 
@@ -98,6 +108,7 @@ class Graph:
     words: pa.Table  # WORDS: which entities a word or phrase names
     splits: dict[str, Triples]  # every one of SPLITS; valid and test may be empty
     aliases: pa.Table = field(default_factory=ALIASES.empty_table)
+    types: pa.Table | None = None  # TYPES
 
     @property
     def all_triples(self) -> Triples:
@@ -118,6 +129,8 @@ class Graph:
         write_table(self.relations, folder, "relations")
         write_table(self.words, folder, "words")
         write_table(self.aliases, folder, "aliases")
+        if self.types:
+            write_table(self.types, folder, "types")
 
     @classmethod
     def load(cls, artifact: Artifact) -> "Graph":
@@ -126,5 +139,6 @@ class Graph:
             relations=read_table(artifact, "relations"),
             words=read_table(artifact, "words"),
             aliases=read_table(artifact, "aliases"),
-            splits=_read_splits(artifact),
+            types=read_types(artifact),
+            splits=read_splits(artifact),
         )
