@@ -1,12 +1,14 @@
 """The `kgembed` command. Each subcommand parses, calls the library and prints."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import click
 
 import kgembed
 from kgembed.common import console, settings
+from kgembed.common.progress import readable_size
 from kgembed.training.recipe import OPTIONS
 
 log = logging.getLogger(__name__)
@@ -67,6 +69,7 @@ def wikidata(dump: str, **options: Any) -> None:
 
 @extract.command()
 @click.argument("path", metavar="FILE_OR_DIR")
+@click.option("--entities", metavar="FILE", help="A table of id, and any of label, type and description.")
 @_columns_option
 @_graph_options
 @console.output_options
@@ -76,6 +79,10 @@ def triples(path: str, **options: Any) -> None:
     Give a table of head, relation and tail, or a file of RDF (- for standard input), or a folder with
     train, valid and test files, such as OpenKE's or Wikidata5M's.
     """
+    if path == options["entities"] == "-":
+        raise kgembed.InputError(
+            "Standard input can carry the triples or the entities. Give the other as a file."
+        )
     click.echo(kgembed.extract_triples(path, **options))
 
 
@@ -127,48 +134,118 @@ def train(graph: str | None, **options: Any) -> None:
 
 @cli.command()
 @click.argument("kge")
+@click.argument("file", required=False)
 @click.option("--split", default="test", show_default=True, help="valid or test.")
+@click.option("--by", multiple=True, help="relation or side: also score each. It may be given twice.")
+@_columns_option
+@_graph_options
 @console.device_option
 @console.json_option
-def evaluate(kge: str, as_json: bool, **options: Any) -> None:
-    """Print filtered MRR and Hits@k, over heads and tails."""
-    console.print_scores(kgembed.evaluate(console.artifact_path(kge), **options), as_json)
+def evaluate(kge: str, file: str | None, as_json: bool, **options: Any) -> None:
+    """Print filtered MRR and Hits@k, over heads and tails.
+
+    The triples are those of FILE, else those that were held out of training.
+    """
+    console.one_use_of_standard_input(kge, file)
+    scores = kgembed.evaluate(console.artifact_path(kge), file, **options)
+    groups = None if as_json else scores.pop("groups", None)
+    console.print_scores(scores, as_json)
+    if groups:
+        click.echo()
+        console.print_records(groups, as_json)
 
 
-def _print_entities(answers: list[dict[str, Any]], as_json: bool) -> None:
-    if as_json:
-        console.print_json(answers)
-    elif answers:
-        shown = [column for column in answers[0] if any(answer[column] is not None for answer in answers)]
-        console.print_table([shown, *([answer[column] for column in shown] for answer in answers)])
+@cli.command()
+@click.argument("kge")
+@click.argument("file")
+@_columns_option
+@_graph_options
+@console.device_option
+@console.json_option
+def score(kge: str, file: str, as_json: bool, **options: Any) -> None:
+    """Print a score and filtered ranks for each triple of FILE.
+
+    rank is the tail's among all entities, and head_rank the head's.
+    """
+    console.one_use_of_standard_input(kge, file)
+    records = kgembed.score(console.artifact_path(kge), file, **options)
+    for record in [] if as_json else records:  # a tie's rank ends in .5
+        record |= {name: f"{record[name]:.12g}" for name in ("rank", "head_rank") if record[name]}
+    console.print_records(records, as_json)
 
 
 _top_option = click.option("--top", default=10, show_default=True, help="How many to print.")
+
+
+def _candidate_options(command: Callable[..., None]) -> Callable[..., None]:
+    types = click.option("--type", multiple=True, help="Only entities of this type. It may be repeated.")
+    listed = click.option("--candidates", metavar="FILE", help="Only the entities in FILE, one on each line.")
+    return types(listed(command))
 
 
 @cli.command()
 @click.argument("kge")
 @click.argument("word")
 @_top_option
+@_candidate_options
+@console.encoding_option
 @console.json_option
-def neighbors(kge: str, word: str, top: int, as_json: bool) -> None:
+def neighbors(kge: str, word: str, as_json: bool, **options: Any) -> None:
     """Print the entities nearest to a word or an id, by cosine."""
-    _print_entities(kgembed.neighbors(console.artifact_path(kge), word, top=top), as_json)
+    console.one_use_of_standard_input(kge, options["candidates"])
+    console.print_records(kgembed.neighbors(console.artifact_path(kge), word, **options), as_json)
 
 
 @cli.command()
 @click.argument("kge")
-@click.argument("head")
-@click.argument("relation")
+@click.argument("head", default="?", required=False)
+@click.argument("relation", required=False)
+@click.argument("tail", default="?", required=False)
+@click.option(
+    "--queries", metavar="FILE", help="A triple on each line, with ? for one end. Prints JSON Lines."
+)
 @_top_option
+@click.option("--new", is_flag=True, help="Hide the answers that are training triples.")
+@_candidate_options
+@_columns_option
+@console.input_options("csv or tsv")
 @console.json_option
-def predict(kge: str, head: str, relation: str, top: int, as_json: bool) -> None:
-    """Print the likeliest tails, and whether the graph has them."""
-    _print_entities(kgembed.predict(console.artifact_path(kge), head, relation, top=top), as_json)
+def predict(kge: str, head: str, relation: str | None, tail: str, as_json: bool, **options: Any) -> None:
+    """Print the likeliest tails or heads. known marks training triples.
+
+    \b
+      kgembed predict KGE Paris capital_of
+      kgembed predict KGE '?' capital_of France
+      kgembed predict KGE --queries queries.tsv --new > answers.jsonl
+    """
+    from kgembed.vectors.queries import answer
+
+    console.one_use_of_standard_input(kge, options["queries"], options["candidates"])
+    records = answer(console.artifact_path(kge), (head, relation, tail), **options)
+    if options["queries"] is None:
+        console.print_records(next(records)["answers"], as_json)
+    else:
+        console.print_json_lines(records)
 
 
 @cli.command()
 @click.argument("kge")
+@click.option("--out", required=True, metavar="FILE", help="The .png, .svg or .pdf file to create.")
+@click.option("--around", metavar="WORD", help="Draw this word's or id's neighbours, not a sample of all.")
+@click.option("--points", type=int, help="How many entities.  [default: 2000; with --around, 150]")
+@_candidate_options
+@console.encoding_option
+@click.option("--seed", default=14, show_default=True, help="Of the sample and the layout.")
+@click.option("--force", is_flag=True, help="Replace the file that is there.")
+def plot(kge: str, **options: Any) -> None:
+    """Draw a map on which entities with like vectors lie together."""
+    console.one_use_of_standard_input(kge, options["candidates"])
+    click.echo(kgembed.plot(console.artifact_path(kge), **options))
+
+
+@cli.command()
+@click.argument("kge")
+@click.option("--relations", is_flag=True, help="Write the relations' vectors instead.")
 @click.option("--format", help="tsv, word2vec, npy or parquet.  [default: by --out, else tsv]")
 @click.option("--out", help="File to create.  [default: standard output, for tsv and word2vec]")
 @click.option("--force", is_flag=True, help="Replace the file that is there.")
@@ -194,25 +271,54 @@ def import_vectors(path: str, graph: str | None, **options: Any) -> None:
     click.echo(kgembed.import_vectors(path, graph=graph and console.artifact_path(graph), **options))
 
 
-@cli.command("list")
-@console.json_option
-def list_artifacts(as_json: bool) -> None:
-    """List the graphs, vectors and models in the store."""
-    from kgembed.common import store
+def _print_space(entries: list[dict[str, Any]], total: str) -> None:
+    rows: list[list[object]] = [["path", "kind", "created", "size", "validation"]]
+    for entry in entries:
+        scores = list(entry.get("metrics", {}).get("valid", {}).items())
+        headline = "{} {:.4f}".format(*scores[0]) if scores else ""
+        rows.append([entry["path"], entry["kind"], entry["created"], readable_size(entry["bytes"]), headline])
+    console.print_table([row if any(row[-1] for row in rows[1:]) else row[:-1] for row in rows])
+    log.info(total, readable_size(sum(entry["bytes"] for entry in entries)))
 
-    artifacts = store.list_artifacts()
+
+@cli.command("list")
+@click.argument("folders", nargs=-1)
+@console.json_option
+def list_contents(folders: tuple[str, ...], as_json: bool) -> None:
+    """List all that takes space in the store.
+
+    Also lists what killed runs left beside their --out in FOLDERS, by default the current one.
+    """
+    from kgembed.common import space, store
+
+    entries = space.contents(folders or ["."])
     if as_json:
-        console.print_json([{"path": str(artifact.path), **artifact.manifest} for artifact in artifacts])
-    elif not artifacts:
-        log.info("There are no artifacts in %s.", store.root())
+        console.print_json(entries)
+    elif not entries:
+        log.info("There is nothing in %s.", store.root())
     else:
-        rows: list[list[object]] = [["path", "created", "size", "validation"]]
-        for artifact in artifacts:
-            size = sum(file.stat().st_size for file in artifact.path.iterdir())
-            scores = list(artifact.manifest["metrics"].get("valid", {}).items())
-            headline = "{} {:.4f}".format(*scores[0]) if scores else ""
-            rows.append([artifact.path, artifact.manifest["created"], f"{size / 1e6:.1f} MB", headline])
-        console.print_table(rows)
+        spare = sum(entry["bytes"] for entry in entries if entry["kind"] in space.REMOVABLE)
+        hint = f" `kgembed clean` would free {readable_size(spare)}." if spare else ""
+        _print_space(entries, f"%s in all.{hint}")
+
+
+@cli.command()
+@click.argument("folders", nargs=-1)
+@click.option("--dry-run", is_flag=True, help="Only list what would be removed.")
+@console.json_option
+def clean(folders: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Remove unfinished runs and cached features.
+
+    It looks where `list` does. A killed run cannot resume afterwards. Artifacts, running commands'
+    work and your own files stay.
+    """
+    entries = kgembed.clean(folders or ["."], dry_run=dry_run)
+    if as_json:
+        console.print_json(entries)
+    elif not entries:
+        log.info("There is nothing to remove.")
+    else:
+        _print_space(entries, "This would free %s." if dry_run else "Freed %s.")
 
 
 @cli.command()

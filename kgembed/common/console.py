@@ -6,7 +6,8 @@ import logging
 import os
 import stat
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +92,21 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
+def print_json_lines(records: Iterable[object]) -> None:
+    import msgspec
+
+    for record in records:
+        sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
+    sys.stdout.buffer.flush()
+
+
 def printable(text: str) -> str:
     """Control characters are shown, so that they cannot act on the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    )
 
 
 def _cell(value: object) -> str:
@@ -101,9 +114,20 @@ def _cell(value: object) -> str:
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
-    from tabulate import tabulate
+    """`tabulate` would take a tenth of one query's time, and many seconds over a file's scores."""
+    cells = [[_cell(value).strip() for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
+    click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
-    click.echo(tabulate([[*map(_cell, row)] for row in rows], tablefmt="plain", disable_numparse=True))
+
+def print_records(records: Sequence[Mapping[str, object]], as_json: bool) -> None:
+    """A table leaves out the fields that no record fills."""
+    if as_json:
+        print_json(records)
+    elif records:
+        filled = {name for record in records for name, value in record.items() if value is not None}
+        shown = [name for name in max(records, key=len) if name in filled]
+        print_table([shown, *([record.get(name) for name in shown] for record in records)])
 
 
 def print_scores(scores: Mapping[str, object], as_json: bool) -> None:

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from kgembed.common.errors import InputError
@@ -12,16 +12,33 @@ from kgembed.common.errors import InputError
 log = logging.getLogger(__name__)
 
 
+def lock_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a live run holds this lock file. A killed one leaves it behind, unheld."""
+    from filelock import FileLock
+
+    try:
+        with FileLock(lock, blocking=False) if lock.exists() else nullcontext():
+            return False
+    except OSError:  # filelock's Timeout, or a lock of another user
+        return True
+
+
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """One run at a time works on `path`."""
+def locked(path: Path, waits: bool = True) -> Iterator[None]:
+    """One run at a time works on `path`. One that will not wait gets filelock's Timeout."""
     from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    lock = FileLock(lock_of(path))
     try:
         lock.acquire(blocking=False)
     except Timeout:
+        if not waits:
+            raise
         log.info("Waiting for another run that is building %s", path)
         lock.acquire()
     try:

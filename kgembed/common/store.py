@@ -12,12 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeGuard
 
-from kgembed.common import outputs
+from kgembed.common import outputs, progress
 from kgembed.common.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -73,6 +72,10 @@ class PipedPath(os.PathLike[str]):
     __str__ = __fspath__
 
 
+def is_path(given: object) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike)
+
+
 def root() -> Path:
     return Path(os.environ.get("ARTIFACTS_DIR") or "artifacts")
 
@@ -82,9 +85,9 @@ def readable(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:80]
 
 
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def hash_file(path: Path, algorithm: Any = "sha256") -> str:
+    with path.open("rb") as file, progress.reading(f"Hashing {path}", file, path.stat().st_size) as stream:
+        return hashlib.file_digest(stream, algorithm).hexdigest()
 
 
 def hash_json(value: object) -> str:
@@ -114,6 +117,8 @@ class Plan:
 
     @cached_property
     def versions(self) -> dict[str, str]:
+        from importlib.metadata import version  # a query should not wait for it
+
         libraries = {library: version(library) for library in self.libraries}
         return libraries | {f"{stage} stage": str(number) for stage, number in self.stages.items()}
 

@@ -3,6 +3,7 @@
 import bz2
 import io
 import os
+import unicodedata
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -10,7 +11,8 @@ import numpy as np
 import xxhash
 
 from kgembed.common.errors import InputError
-from kgembed.common.textfiles import LONGEST_LINE
+from kgembed.common.progress import progress
+from kgembed.common.textfiles import LONGEST_LINE, TextFile, decode
 
 BLOCK_BYTES = 8 << 20
 _PIECE_BYTES = 32 << 10  # a read that meets a fault loses all that it had unpacked, so such reads are small
@@ -43,13 +45,20 @@ def _decompressed(stream: io.BufferedReader) -> Any:
     return stream
 
 
+def _position(stream: io.BufferedReader, content: Any) -> int:
+    """In the file's own bytes. The parallel bzip2 reader does not move the stream, and counts in bits."""
+    return content.tell_compressed() // 8 if hasattr(content, "tell_compressed") else stream.tell()
+
+
 def blocks(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes]]:
     """Blocks of whole lines, each with the number of its first line. Gzip and bzip2 are unpacked."""
     from isal import isal_zlib
 
     damage: tuple[Any, ...] = (EOFError, OSError, RuntimeError, ValueError, isal_zlib.error)
     line, pieces, size, fault = 1, [b""], 0, None
-    with _decompressed(stream) as content:
+    start = position = stream.tell() if stream.seekable() else 0
+    total = stream.seek(0, os.SEEK_END) - stream.seek(start) if stream.seekable() else None
+    with _decompressed(stream) as content, progress(f"Reading {name}", total, "B") as advance:
         piece_bytes = BLOCK_BYTES if content is stream else _PIECE_BYTES
         while True:
             try:
@@ -67,6 +76,10 @@ def blocks(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes]]:
                 pieces.append(piece)
                 continue
             block = b"".join([*pieces, memoryview(piece)[:end]])
+            # A pipe has no known end, so there the unpacked bytes are counted.
+            reached = _position(stream, content) if total else position + len(block)
+            advance(reached - position)
+            position = reached
             if block:
                 yield line, block
             if fault:
@@ -75,6 +88,11 @@ def blocks(stream: io.BufferedReader, name: str) -> Iterator[tuple[int, bytes]]:
                 return
             line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than `count`
             pieces, size = [piece[end:]], len(piece) - end
+
+
+def unpacked_text(file: TextFile) -> str:
+    """For a file of names. An accent is one name, however it was typed."""
+    return unicodedata.normalize("NFC", decode(unpack(file.content, file.name), file.name, file.encoding))
 
 
 def unpack(content: bytes, name: str) -> bytes:

@@ -68,6 +68,11 @@ def find_header(rows: Rows, is_header: IsHeader) -> tuple[int, bool]:
     return max(named, key=lambda at: (len(rows[at]), sizes[at], at), default=full), bool(named)
 
 
+def require_text(content: bytes, name: str) -> None:
+    if content.startswith((b"PK\x03\x04", b"PAR1\x15")):
+        raise InputError(f"{name}: it is a workbook, an archive or Parquet. Save its table as CSV.")
+
+
 def is_filler(line: str) -> bool:
     """An empty row, a comment, or Excel's note of the separator."""
     return not line.strip(SEPARATORS + " \r\n") or line.startswith(("# ", "sep="))

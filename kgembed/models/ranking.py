@@ -1,10 +1,14 @@
 """Filtered link prediction: the rank of the true head and of the true tail among all entities."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from kgembed.common.progress import Advance
 from kgembed.graph import Triples
+from kgembed.models.answers import KnownAnswers, Numbers, both_directions
 from kgembed.models.scoring import Scorer
 from kgembed.models.sharding import Unsharded
 
@@ -15,16 +19,11 @@ _CPU_BLOCK = (1024, 2048)  # queries and entities at a time: 8 MB of scores, whi
 _CUDA_BLOCK = (2048, 16384)  # 128 MiB, of which three are held at a time
 
 
-def both_directions(triples: Triples) -> Triples:
-    """Rows of (entity, relation row, answer). Relation r has row 2r, and its inverse row 2r + 1."""
-    heads, relations, tails = triples.T
-    return np.concatenate(
-        [np.stack([heads, 2 * relations, tails], 1), np.stack([tails, 2 * relations + 1, heads], 1)]
-    )
-
-
 class Ranker:
-    """Ranks a fixed set of triples, again and again. Other true answers do not count against them."""
+    """Ranks a fixed set of triples, again and again. Other true answers do not count against them.
+
+    Unless the triples `are_true`, they are guesses, and only the `known` answers are left out.
+    """
 
     def __init__(
         self,
@@ -32,26 +31,22 @@ class Ranker:
         known: Triples,
         block: tuple[int, int] | None = None,
         shard: Unsharded | None = None,
+        are_true: bool = True,
     ) -> None:
         self.queries = both_directions(triples)
         self.block = block
         self.shard = shard
-        ends = triples[:, [0, 2]]
-        known = np.concatenate([known, triples])
-        answers = both_directions(known[np.isin(known[:, 0], ends) | np.isin(known[:, 2], ends)])
+        known = np.concatenate([known, triples]) if are_true else known
+        self._known = KnownAnswers(known, self.queries[:, 0])
 
-        def key(rows: Triples) -> np.typing.NDArray[np.int64]:
-            return rows[:, 0] << 32 | rows[:, 1]
+    def _filtered(self, top: int, height: int) -> Numbers:
+        """[K, 2]: a query's place in its block, and one of its true answers, its own too."""
+        asked = self.queries[top : top + height]
+        return np.concatenate([self._known.pairs(asked), np.stack([np.arange(len(asked)), asked[:, 2]], 1)])
 
-        answers = answers[np.argsort(key(answers))]
-        first = np.searchsorted(key(answers), key(self.queries))
-        counts = np.searchsorted(key(answers), key(self.queries), side="right") - first
-        query_rows = np.repeat(np.arange(len(self.queries)), counts)
-        within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-        # [K, 2]: a query and one of its true answers, its own too; sorted by query
-        self.filtered = np.stack([query_rows, answers[first[query_rows] + within, 2]], axis=1)
-
-    def ranks(self, scorer: Scorer, entities: Tensor, relations: Tensor) -> Tensor:
+    def ranks(
+        self, scorer: Scorer, entities: Tensor, relations: Tensor, advance: Advance = lambda _: None
+    ) -> Tensor:
         """[2N]: tail ranks, then head ranks. A tie gets the mean of the places it spans."""
         height, width = self.block or (_CUDA_BLOCK if entities.is_cuda else _CPU_BLOCK)
         shard = self.shard or Unsharded(len(entities))
@@ -63,8 +58,8 @@ class Ranker:
             own = scorer.ranking_keys(queries, answers).diagonal()[:, None]
             slack = _ROUNDING * (own.abs() + (queries.norm(dim=1) * answers.norm(dim=1))[:, None])
 
-            pairs = self.filtered[slice(*np.searchsorted(self.filtered[:, 0], [top, top + height]))]
-            pairs = pairs[np.argsort(pairs[:, 1])] - [top, shard.start]
+            pairs = self._filtered(top, height)
+            pairs = pairs[np.argsort(pairs[:, 1])] - [0, shard.start]
             rows, columns = torch.from_numpy(pairs).to(entities.device).T
             half_places = torch.zeros(len(asked), dtype=torch.float64, device=entities.device)
             for left in range(0, len(entities), width):
@@ -75,6 +70,20 @@ class Ranker:
                 half_places += torch.gt(keys, own + slack, out=torch.empty_like(keys)).sum(1)
                 half_places += keys.ge_(own - slack).sum(1)
             ranks.append(1 + shard.total(half_places) / 2)
+            advance(len(asked))
+        return torch.cat(ranks).cpu()
+
+    def ranks_by(self, scores_of: Callable[[Numbers], Tensor], height: int, advance: Advance) -> Tensor:
+        """As `ranks`, for any model. `scores_of` gives `height` queries' scores of all entities."""
+        ranks = []
+        for top in range(0, len(self.queries), height):
+            asked = self.queries[top : top + height]
+            scores = scores_of(asked)
+            own = scores.gather(1, torch.from_numpy(asked[:, 2:]).to(scores.device))
+            rows, columns = torch.from_numpy(self._filtered(top, height)).to(scores.device).T
+            scores[rows, columns] = -torch.inf
+            ranks.append(1 + ((scores > own).sum(1) + (scores >= own).sum(1)).double() / 2)
+            advance(len(asked))
         return torch.cat(ranks).cpu()
 
     def metrics(self, scorer: Scorer, entities: Tensor, relations: Tensor) -> dict[str, float]:
@@ -82,5 +91,6 @@ class Ranker:
 
 
 def summarise(ranks: Tensor) -> dict[str, float]:
+    """Of the ranks of both ends of each triple."""
     hits = {f"hits_at_{k}": (ranks <= k).double().mean().item() for k in (1, 3, 10)}
     return {"mrr": ranks.reciprocal().mean().item(), **hits, "triples": len(ranks) // 2}

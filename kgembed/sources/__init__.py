@@ -5,11 +5,13 @@ from typing import Any
 from kgembed.common import store
 from kgembed.graph import Graph
 from kgembed.sources import triples, wordnet
-from kgembed.sources.source import Source
+from kgembed.sources.source import GraphLike, Source
 
 
-def open_source(graph: store.PathLike, **reading: Any) -> Source:
+def open_source(graph: GraphLike, **reading: Any) -> Source:
     """What GRAPH names: WordNet, an artifact that carries a graph, or triples, which `reading` is for."""
+    if not store.is_path(graph):
+        return triples.source(graph, **reading)
     if graph in wordnet.NAMES:
         return wordnet.source(has_sentiment=graph == wordnet.WITH_SENTIMENT)
     if not store.is_artifact(graph):

@@ -4,7 +4,7 @@ import logging
 import re
 import shlex
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -29,27 +29,56 @@ _FIX = "Write each line as head<TAB>relation<TAB>tail."
 _FEW, _SOME, _MANY = 5, 10, 20
 
 
-def read_rows(file: TextFile, asked: Sequence[str] | None, is_checked: bool = True) -> pa.Table:
-    """The file's triples, as three columns of strings. `asked` is --columns."""
+def read_rows(
+    file: TextFile,
+    asked: Sequence[str] | None,
+    is_checked: bool = True,
+    is_relation: Callable[[str], bool] | None = None,
+) -> pa.Table:
+    """The file's triples, as three columns of strings. `asked` is --columns.
+
+    Where the graph is known, `is_relation` tells a first triple from a header.
+    """
     text = unicodedata.normalize("NFC", file.text())  # an accent is one name, however it was typed
     layout = _find_layout(text, file, asked)
     names, has_header = layout.first_row, layout.is_named
-    positions = _positions(layout, asked, text, file.name)
+    lines = split_lines(text[:HEAD])[layout.lines_above + has_header :]
+    sample = [row for row in layout.reader(lines) if len(row) == len(names)]
+    positions = _positions(layout, asked, sample, file.name)
     if not has_header and asked is None:  # a row that is short of a field is no title
         layout = replace(layout, lines_above=0)
     columns = tables.read_columns(text, layout, file.name, positions)
     if len(columns[0]) <= has_header:
         raise InputError(f"{file.name}: it has no triples. {_FIX}")
     if not has_header:
-        has_header = _is_header(columns, names, asked is not None, is_checked, file.name)
+        if not (is_relation and is_relation(columns[1][0].as_py())):
+            has_header = _is_header(columns, names, asked is not None, is_checked, file.name)
         if not has_header and layout.lines_above:
             columns = tables.read_columns(text, replace(layout, lines_above=0), file.name, positions)
     triples = pa.table(columns, names=COLUMNS).slice(has_header)
-    if is_checked and asked is None:
-        _require_sense(triples, positions, file.name)
-    taken = [repr(names[at]) if has_header else str(at + 1) for at in positions]
-    log.info("%s: head, relation and tail are the columns %s, %s and %s.", file.name, *taken)
+    accept(triples, positions, names if has_header else None, is_checked and asked is None, file.name)
     return triples
+
+
+def accept(
+    triples: pa.Table, positions: list[int], header: Sequence[str] | None, is_checked: bool, name: str
+) -> None:
+    """Say which columns were taken, unless they cannot be those that were meant."""
+    if is_checked:
+        _require_sense(triples, positions, name)
+    taken = [repr(header[at]) if header else str(at + 1) for at in positions]
+    log.info("%s: head, relation and tail are the columns %s, %s and %s.", name, *taken)
+
+
+def frame_positions(
+    names: Sequence[str], sample: tables.Rows, asked: Sequence[str] | None, name: str
+) -> list[int]:
+    """Three columns whose names do not say otherwise are taken in their order, as in a file."""
+    known = _known_columns(names)
+    is_plain = len(names) == len(COLUMNS) and all(COLUMNS[at] == column for column, at in known.items())
+    if is_plain and not asked:
+        return [0, 1, 2]
+    return _positions(tables.Layout(first_row=tuple(names), is_named=True), asked, sample, name)
 
 
 def _find_layout(text: str, file: TextFile, asked: Sequence[str] | None) -> tables.Layout:
@@ -86,7 +115,9 @@ def _position(asked: str, names: Sequence[str]) -> int | None:
     return tables.find_columns(names, {asked: [tables.plain_name(asked) or asked]}).get(asked)
 
 
-def _positions(layout: tables.Layout, asked: Sequence[str] | None, text: str, name: str) -> list[int]:
+def _positions(
+    layout: tables.Layout, asked: Sequence[str] | None, sample: tables.Rows, name: str
+) -> list[int]:
     names = layout.first_row
     listed = ", ".join(f"{at} ({cell[:30]!r})" for at, cell in enumerate(names[:40], start=1))
     fix = f"Give --columns HEAD,RELATION,TAIL, by name or by number. The columns are: {listed}."
@@ -99,8 +130,6 @@ def _positions(layout: tables.Layout, asked: Sequence[str] | None, text: str, na
             raise InputError(f"{name}: --columns names one column twice. {fix}")
         return [at or 0 for at in found]
 
-    lines = split_lines(text[:HEAD])[layout.lines_above + layout.is_named :]
-    sample = [row for row in layout.reader(lines) if len(row) == len(names)]
     values = [{row[at].strip().lower() for row in sample} - {""} for at in range(len(names))]
     if not layout.is_named:
         if len(filled := [at for at in range(len(names)) if values[at]]) != len(COLUMNS):

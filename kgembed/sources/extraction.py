@@ -1,18 +1,21 @@
 """Storing a source as a graph artifact."""
 
-import hashlib
 import logging
-import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kgembed.common import store, streams
+from kgembed.common import outputs, store, streams
 from kgembed.common.errors import InputError, require_at_least
 from kgembed.common.textfiles import UTF8, TextFile, as_stream, name_of, open_input
 from kgembed.graph import describe
 from kgembed.sources import Source, merged, open_source, triples, wordnet
+from kgembed.sources.source import Columns, GraphLike
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +35,10 @@ def extract_wordnet(
 
 
 def extract_triples(
-    path: store.PathLike,
+    path: GraphLike,
     *,
-    columns: str | Sequence[str | int] | None = None,
+    entities: "store.PathLike | DataFrame | None" = None,
+    columns: Columns = None,
     encoding: str = UTF8,
     input_format: str | None = None,
     out: store.PathLike | None = None,
@@ -43,16 +47,18 @@ def extract_triples(
     """Store a file of triples, or a folder of splits, as a graph, and return the artifact's path.
 
     Args:
-        path: A table, a file of RDF, or a folder with train, valid and test files.
+        path: A table, a file of RDF, or a folder with train, valid and test files. Or a DataFrame,
+            PyKEEN's `TriplesFactory` or `Dataset`, or a dict of splits.
+        entities: A file or a DataFrame with `id`, and any of `label`, `type` and `description`.
         columns: Those of head, relation and tail, by name or by number from 1.
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
         out, force: The folder to create, by default in the store; whether to replace an artifact there.
     """
-    return _extract(triples.source(path, columns, encoding, input_format), out, force)
+    return _extract(triples.source(path, columns, encoding, input_format, entities), out, force)
 
 
 def merge(
-    graphs: Sequence[store.PathLike],
+    graphs: Sequence[GraphLike],
     *,
     encoding: str = UTF8,
     input_format: str | None = None,
@@ -66,14 +72,12 @@ def merge(
         encoding, input_format: Those of the input; by default UTF-8, and by the file's name.
         out, force: The folder to create, by default in the store; whether to replace an artifact there.
     """
-    if isinstance(graphs, str | os.PathLike) or len(graphs) < 2:
+    if isinstance(graphs, str) or not isinstance(graphs, Sequence) or len(graphs) < 2:
         raise InputError("Merging takes two or more graphs, as in: kgembed merge wordnet catalogue.tsv")
     store.require_usable(out)
-    piped_last = sorted(graphs, key=lambda graph: isinstance(graph, store.PipedPath))
-    sources = {
-        graph: open_source(graph, encoding=encoding, input_format=input_format) for graph in piped_last
-    }
-    return _extract(merged.source([sources[graph] for graph in graphs]), out, force)
+    piped_last = sorted(range(len(graphs)), key=lambda at: isinstance(graphs[at], store.PipedPath))
+    sources = {at: open_source(graphs[at], encoding=encoding, input_format=input_format) for at in piped_last}
+    return _extract(merged.source([sources[at] for at in sorted(sources)]), out, force)
 
 
 def _extract(source: Source, out: store.PathLike | None, force: bool) -> Path:
@@ -127,14 +131,13 @@ def extract_wikidata(
     with ExitStack() as stack:
         scanned = None
         if dump != "-" and Path(dump).is_file():
-            log.info("Hashing %s", name)
-            with Path(dump).open("rb") as stream:
-                content = hashlib.file_digest(stream, streams.DUMP_HASH).hexdigest()
+            content = store.hash_file(Path(dump), streams.DUMP_HASH)
         else:
             # A stream is known only once it has been read. Its database goes on the disk of the result.
             parent = store.root() if out is None else Path(out).parent
             parent.mkdir(parents=True, exist_ok=True)
             scanned = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".stream-", dir=parent)))
+            stack.enter_context(outputs.locked(scanned))  # so that `clean` sees that it is in use
             piped, digest = stack.enter_context(open_input(dump)), streams.DUMP_HASH()
             scanning.scan(as_stream(streams.hashed(piped, digest)), name, scanned, allow_truncated)
             content = digest.hexdigest()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgembed.graph import ALIASES, RELATIONS, SPLITS, WORDS, Graph, Triples, distinct, table
+from kgembed.graph import ALIASES, RELATIONS, SPLITS, TYPES, WORDS, Graph, Triples, distinct, table
 from kgembed.sources.source import Source
 
 log = logging.getLogger(__name__)
@@ -86,12 +86,14 @@ def merge(graphs: Sequence[Graph]) -> Graph:
         known = np.concatenate([known, splits[split]])
     is_needed = len(ties) or any("same_name" in graph.relations["id"].to_pylist() for graph in graphs)
     aliases = _renumbered([graph.aliases for graph in graphs], entity_rows)
+    types = _renumbered([graph.types or TYPES.empty_table() for graph in graphs], entity_rows)
     return Graph(
         entities=entities,
         relations=relations if is_needed else relations.slice(0, relations.num_rows - 1),
         words=table(WORDS, word=words["word"], entity=named, pos=words["pos"].take(first)),
         splits=splits,
         aliases=_first_of(aliases, "entity", "alias").cast(ALIASES),
+        types=_first_of(types, "entity", "type").cast(TYPES) or None,
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kgembed.common import InputError, streams
+from kgembed.common import InputError, streams, tables
 from kgembed.common.textfiles import TextFile
 from kgembed.graph import ALIASES, ENTITIES, RELATIONS, SPLITS, WORDS, Graph, distinct, table, words_from_ids
 from kgembed.graph.lexicon import local_name, normalise
@@ -23,10 +23,31 @@ log = logging.getLogger(__name__)
 
 def read_graph(files: Mapping[str, TextFile], columns: Sequence[str] | None = None) -> Graph:
     """`files` holds the splits, and OpenKE's or Wikidata5M's side files, by their roles."""
-    files = {
-        role: replace(file, content=streams.unpack(file.content, file.name)) for role, file in files.items()
-    }
+    files = unpacked(files)
     texts: rdf.Texts = {}
+    graph = number(read_parts(files, columns, texts))
+    if rdf.find_syntax(files["train"]):
+        return _with_rdf_names(graph, texts)
+    if "aliases" not in files:
+        graph = named_by_ids(graph)
+    if "aliases" in files or "descriptions" in files:
+        from kgembed.sources import wikidata5m
+
+        graph = wikidata5m.annotate(graph, files)
+    return graph
+
+
+def unpacked(files: Mapping[str, TextFile]) -> dict[str, TextFile]:
+    return {role: replace(one, content=streams.unpack(one.content, one.name)) for role, one in files.items()}
+
+
+def read_parts(
+    files: Mapping[str, TextFile],
+    columns: Sequence[str] | None,
+    texts: rdf.Texts,
+    is_relation: Callable[[str], bool] | None = None,
+) -> dict[str, pa.Table]:
+    """Each split's triples by name. RDF's literals go to `texts`. `is_relation` is for a known graph."""
     blank_nodes: dict[Any, str] = {}
     syntaxes = {split: rdf.find_syntax(files[split]) for split in SPLITS if split in files}
     names = [openke.read_names(files[role]) for role in ("entity ids", "relation ids") if role in files]
@@ -37,40 +58,40 @@ def read_graph(files: Mapping[str, TextFile], columns: Sequence[str] | None = No
             if columns:
                 raise InputError(f"{file.name}: RDF has no columns. Leave --columns out.")
             return rdf.read_rows(file, syntax, texts, blank_nodes)
-        if file.content.startswith((b"PK\x03\x04", b"PAR1\x15")):
-            raise InputError(
-                f"{file.name}: it is a workbook, an archive or Parquet. Save its triples as CSV."
-            )
+        tables.require_text(file.content, file.name)
         if not (names and "2id" in Path(file.name).name.lower()):
-            return delimited.read_rows(file, columns, is_checked=split == "train")
+            return delimited.read_rows(file, columns, split == "train" and not is_relation, is_relation)
         if not (rows := openke.read_rows(file, *names)).num_rows:
             raise InputError(f"{file.name}: it has no triples. Add some, or remove the file.")
         return rows
 
-    graph = _number({split: read_rows(split) for split in syntaxes})
-    if syntaxes["train"]:
-        return _with_rdf_names(graph, texts)
-    if "aliases" not in files:
-        graph = replace(graph, words=words_from_ids(graph.entities["id"].to_pylist()))
-        _report_look_alikes(graph.entities["id"], graph.words["word"][: graph.entities.num_rows].to_pylist())
-        _report_look_alikes(graph.relations["id"], list(map(normalise, graph.relations["id"].to_pylist())))
-    if "aliases" in files or "descriptions" in files:
-        from kgembed.sources import wikidata5m
+    return {split: read_rows(split) for split in syntaxes}
 
-        graph = wikidata5m.annotate(graph, files)
+
+def named_by_ids(graph: Graph) -> Graph:
+    graph = replace(graph, words=words_from_ids(graph.entities["id"].to_pylist()))
+    _report_look_alikes(graph.entities["id"], graph.words["word"][: graph.entities.num_rows].to_pylist())
+    _report_look_alikes(graph.relations["id"], list(map(normalise, graph.relations["id"].to_pylist())))
     return graph
 
 
-def _places(names: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int64]]:
-    """The distinct names, sorted, and the place of each given name among them."""
+def _places(names: pa.ChunkedArray, first: pa.Array | None) -> tuple[pa.Array, NDArray[np.int64]]:
+    """The distinct names, which are `first` and then the others sorted, and each given name's place there."""
     known = pc.unique(names).sort()
+    if first is not None:
+        known = pc.unique(pa.chunked_array([first, known]))
     return known, pc.index_in(names, value_set=known).to_numpy().astype(np.int64)
 
 
-def _number(parts: Mapping[str, pa.Table]) -> Graph:
+def number(
+    parts: Mapping[str, pa.Table], entity_ids: pa.Array | None = None, relation_ids: pa.Array | None = None
+) -> Graph:
+    """Ids that are given keep their places."""
     rows = pa.concat_tables(parts.values())
-    entities, ends = _places(pa.chunked_array(rows["head"].chunks + rows["tail"].chunks, pa.string()))
-    relations, relation_rows = _places(rows["relation"])
+    entities, ends = _places(
+        pa.chunked_array(rows["head"].chunks + rows["tail"].chunks, pa.string()), entity_ids
+    )
+    relations, relation_rows = _places(rows["relation"], relation_ids)
     triples = np.stack([ends[: rows.num_rows], relation_rows, ends[rows.num_rows :]], axis=1)
 
     bounds = np.cumsum([part.num_rows for part in parts.values()])

@@ -1,14 +1,15 @@
 """RDF in any syntax. Statements between resources are edges; literals give names and descriptions."""
 
+import io
 import logging
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyoxigraph
 
-from kgembed.common import InputError
+from kgembed.common import InputError, progress
 from kgembed.common.textfiles import HEAD, UTF8, TextFile, suffix_of
 from kgembed.sources.source import RDF_ENDINGS
 
@@ -44,6 +45,7 @@ _SYNTAXES = {
     "n3": pyoxigraph.RdfFormat.N3,
     "jsonld": pyoxigraph.RdfFormat.JSON_LD,
 }
+_MARK = b"\xef\xbb\xbf"  # of the byte order
 _LONGEST_ENTITY = 500  # characters of an XML entity; ontologies use them for namespaces
 
 Texts = dict[str, dict[str, list[str]]]  # by kind, then by id
@@ -57,11 +59,14 @@ def find_syntax(file: TextFile) -> str | None:
     return next((name for name, opening in _OPENINGS.items() if opening.match(file.content[:HEAD])), named)
 
 
-def parse(content: bytes, name: str, first_line: int = 1, syntax: str = "ntriples") -> Iterator[Any]:
+def parse(
+    content: bytes | IO[bytes], name: str, first_line: int = 1, syntax: str = "ntriples"
+) -> Iterator[Any]:
     form = _SYNTAXES[syntax]
+    content = content.removeprefix(_MARK) if isinstance(content, bytes) else content
     try:
         # Lenient, because real dumps have IRIs that a validator refuses.
-        yield from pyoxigraph.parse(content.removeprefix(b"\xef\xbb\xbf"), form, lenient=True)
+        yield from pyoxigraph.parse(content, form, lenient=True)
     except SyntaxError as error:
         place = f"{name}:{first_line + error.lineno - 1}" if error.lineno else name
         cause = error.msg.partition(": ")[2] or error.msg
@@ -94,9 +99,15 @@ def read_rows(file: TextFile, syntax: str, texts: Texts, blank_nodes: dict[Any, 
         # Other syntaxes have nodes without names, which the parser numbers at random.
         return str(node) if syntax == "ntriples" else blank_nodes.setdefault(node, f"_:b{len(blank_nodes)}")
 
+    def statements() -> Iterator[Any]:
+        with progress.reading(
+            f"Parsing {name}", io.BytesIO(content.removeprefix(_MARK)), len(content)
+        ) as stream:
+            yield from parse(stream, name, syntax=syntax)
+
     heads, relations, tails = [], [], []
     literals = 0
-    for quad in parse(content, name, syntax=syntax):
+    for quad in statements():
         head, relation, tail = identify(quad.subject), quad.predicate.value, quad.object
         if not isinstance(tail, pyoxigraph.Literal):
             heads.append(head)

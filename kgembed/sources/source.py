@@ -1,11 +1,27 @@
 """What every origin of a graph gives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from kgembed.common.store import Input, Json, Plan
+from kgembed.common.store import Input, Json, PathLike, Plan
 from kgembed.graph import Graph
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from pandas import DataFrame
+    from pykeen.datasets import Dataset
+    from pykeen.triples import CoreTriplesFactory
+
+type InMemory = DataFrame | CoreTriplesFactory | NDArray[Any] | Sequence[Sequence[Any]]
+type GraphLike = PathLike | InMemory | Dataset | Mapping[str, InMemory]
+Columns = str | Sequence[str | int] | None
+
+SPLIT_NAMES = {
+    "train": {"train", "training", "train2id"},
+    "valid": {"valid", "validation", "val", "dev", "valid2id"},
+    "test": {"test", "testing", "test2id"},
+}
 RDF_ENDINGS = {
     "nt": "ntriples",
     "ttl": "turtle",

@@ -15,20 +15,26 @@ from kgembed.common import outputs, store
 from kgembed.common.errors import InputError, choose, require_at_least
 from kgembed.common.textfiles import UTF8, TextFile, read_any_size
 from kgembed.graph import ENTITIES, RELATIONS, SPLITS, VECTORS_FILE, Graph, table, words_from_ids
-from kgembed.sources import open_source
+from kgembed.sources import GraphLike, open_source
 from kgembed.vectors import vector_files
-from kgembed.vectors.table import IMPORTED, Matrix, load
+from kgembed.vectors.table import IMPORTED, Kge, Matrix, open_table
 
 log = logging.getLogger(__name__)
 
 
 def export(
-    kge: store.PathLike, *, format: str | None = None, out: store.PathLike | None = None, force: bool = False
+    kge: Kge,
+    *,
+    relations: bool = False,
+    format: str | None = None,
+    out: store.PathLike | None = None,
+    force: bool = False,
 ) -> None:
     """Write the entity vectors to standard output as TSV, or to a file in the format that its name gives.
 
     Args:
         kge, format: What `train` returned; tsv, word2vec, npy or parquet.
+        relations: Write the relations' vectors instead.
         out, force: The file to create; whether to replace one that exists.
     """
     format = choose("format", format or vector_files.format_of(Path(out or "")), vector_files.FORMATS)
@@ -37,11 +43,11 @@ def export(
     paths = [Path(out), vector_files.ids_path(Path(out))][: 1 + (format == "npy")] if out else []
     for path in paths:
         outputs.require_replaceable(path, force)
-    vectors = load(kge)
-    ids, matrix = vector_files.spell_ids(list(vectors), format), vectors.entities
-    if len(vectors.unseen):
+    vectors = open_table(kge)
+    names, matrix = vectors.usable(relations)
+    ids = vector_files.spell_ids(names, format)
+    if len(vectors.unseen) and not relations:
         log.warning("%s entities are in no training triple, and are left out.", f"{len(vectors.unseen):,}")
-        matrix = np.delete(matrix, vectors.unseen, axis=0)
     if not paths:
         vector_files.write(ids, matrix, format, sys.stdout.buffer)
         sys.stdout.buffer.flush()
@@ -61,7 +67,7 @@ def export(
 def import_vectors(
     path: store.PathLike,
     *,
-    graph: store.PathLike | None = None,
+    graph: GraphLike | None = None,
     dim: int | None = None,
     encoding: str = UTF8,
     input_format: str | None = None,

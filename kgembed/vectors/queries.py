@@ -1,85 +1,153 @@
-"""Asking stored vectors: which entities are nearest, and which tails are likeliest."""
+"""Asking stored vectors: which entities are nearest, and which heads or tails are likeliest."""
 
-from difflib import get_close_matches
+from collections.abc import Generator, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kgembed.common import store
 from kgembed.common.errors import InputError, require_at_least
-from kgembed.graph import Graph, read_table
-from kgembed.graph.lexicon import normalise
-from kgembed.vectors.table import Matrix, Vectors, load
+from kgembed.common.progress import progress
+from kgembed.common.store import Json
+from kgembed.common.textfiles import UTF8
+from kgembed.models.answers import KnownAnswers, Numbers, pair_keys
+from kgembed.vectors import names, search
+from kgembed.vectors.candidates import Candidates, Types, allowed
+from kgembed.vectors.names import MISSING, Named, Names
+from kgembed.vectors.table import Kge, Matrix, VectorTable, open_table
+
+if TYPE_CHECKING:
+    from kgembed.sources.source import Columns, GraphLike
+
+_OPEN = -1  # the row of a query's open end
 
 
-def neighbors(kge: store.PathLike, word: str, *, top: int = 10) -> list[store.Json]:
-    """The `top` entities of the vectors `kge` that are nearest by cosine to a `word` or an id."""
+def neighbors(
+    kge: Kge,
+    word: str,
+    *,
+    top: int = 10,
+    type: Types = None,
+    candidates: Candidates = None,
+    encoding: str = UTF8,
+) -> list[Json]:
+    """The `top` entities of the vectors `kge` that are nearest by cosine to a `word` or an id.
+
+    Args:
+        type, candidates, encoding: As for `predict`.
+    """
     require_at_least(1, top=top)
-    vectors = load(kge)
-    own_rows, vector = _rows(vectors, word), vectors[word]
-    lengths = np.sqrt(np.einsum("ed,ed->e", vectors.entities, vectors.entities)) * np.linalg.norm(vector)
-    cosines = vectors.entities @ vector / np.maximum(lengths, np.finfo(np.float32).tiny)
-    cosines[own_rows] = -np.inf
-    return list(_best(vectors, cosines, top).values())
+    vectors = open_table(kge)
+    own = Names(vectors).entities(str(word))
+    return _answers(
+        vectors, *search.nearest(vectors, own, allowed(vectors, type, candidates, encoding), top)
+    )[0]
 
 
-def predict(kge: store.PathLike, head: str, relation: str, *, top: int = 10) -> list[store.Json]:
-    """The `top` likeliest tails of `head` and `relation` in `kge`. `known` marks those that its graph has."""
-    require_at_least(1, top=top)
-    vectors = load(kge)
-    vectors.require_model()
-    head_row, *others = _rows(vectors, head)
-    if others:
-        ids = ", ".join(vectors.entity_ids[row] for row in [head_row, *others][:8])
-        raise InputError(f"{head!r} names several entities. Give one of their ids: {ids}.")
-    graph = Graph.load(vectors.artifact)
-    relation_row = _relation_row(graph, relation)
+def predict(
+    kge: Kge,
+    head: str = MISSING,
+    relation: str | None = None,
+    tail: str = MISSING,
+    *,
+    queries: "GraphLike | None" = None,
+    top: int = 10,
+    new: bool = False,
+    type: Types = None,
+    candidates: Candidates = None,
+    columns: "Columns" = None,
+    encoding: str = UTF8,
+    input_format: str | None = None,
+) -> list[Json]:
+    """The likeliest entities for the open end of a triple. `known` marks those of training triples.
 
-    import torch
+    With `queries`, there is a record for each query: its `head`, `relation`, `tail` and `answers`.
 
-    from kgembed.models.scoring import make_scorer
-
-    if vectors.relations is None:
-        scores = vectors.to_pykeen().predict_t(torch.tensor([[head_row, relation_row]])).detach()
-    else:
-        entities, relations = vectors.torch_tables()
-        scorer = make_scorer(vectors.model, vectors.dim, vectors.artifact.config["norm"])
-        scores = scorer.scores(scorer.query(entities[[head_row]], relations[[2 * relation_row]]), entities)
-    heads, relation_rows, tails = graph.all_triples.T
-    known = set(tails[(heads == head_row) & (relation_rows == relation_row)].tolist())
-    return [
-        answer | {"known": row in known} for row, answer in _best(vectors, scores[0].numpy(), top).items()
-    ]
-
-
-def _rows(vectors: Vectors, key: str) -> list[int]:
-    if rows := vectors.rows(key):
-        return rows
-    if key in vectors.entity_ids:
-        raise InputError(
-            f"{key!r} is in no training triple, so it has no vector. Train on triples that have it."
-        )
-    raise InputError(
-        f"{vectors.artifact.path} has no entity or word {key!r}. Its ids look like {vectors.entity_ids[0]!r}."
+    Args:
+        kge: What `train` returned, or loaded vectors.
+        head, relation, tail: Ids, labels or words. One end is "?", or left out.
+        queries: In their place: a file, a DataFrame or a list of such triples.
+        top, new: How many answers to give; whether to hide those of training triples.
+        type, candidates: Only entities of this type, or of one of these; only those of this file or list.
+        columns, encoding, input_format: How files are read, as in `extract_triples`.
+    """
+    records = answer(
+        kge, (head, relation, tail), queries, top, new, type, candidates, columns, encoding, input_format
     )
+    return next(records)["answers"] if queries is None else list(records)
 
 
-def _relation_row(graph: Graph, relation: str) -> int:
-    ids, labels = graph.relations["id"].to_pylist(), graph.relations["label"].to_pylist()
-    if relation in ids:
-        return ids.index(relation)
-    rows = [
-        row
-        for row, names in enumerate(zip(ids, labels, strict=True))
-        if normalise(relation) in map(normalise, filter(None, names))
+def answer(
+    kge: Kge,
+    query: tuple[str, str | None, str],
+    queries: "GraphLike | None",
+    top: int,
+    new: bool,
+    type: Types,
+    candidates: Candidates,
+    columns: "Columns",
+    encoding: str,
+    input_format: str | None,
+) -> Iterator[Json]:
+    """As `predict`, a record for each query, as soon as it is answered."""
+    require_at_least(1, top=top)
+    if query[1] is None if queries is None else query != (MISSING, None, MISSING):
+        raise InputError("Give HEAD RELATION, or '?' RELATION TAIL, or else --queries FILE.")
+    vectors = open_table(kge)
+    vectors.require_model()
+    lookup = Names(vectors)
+    rows: Sequence[Named] = [(str(query[0]), str(query[1]), str(query[2]))]
+    if queries is not None:
+        rows = names.read(queries, lookup, "test", columns, encoding, input_format)[0]
+    asked, faults = _numbered(rows, lookup)
+    names.report(faults, len(rows), "queries", "have no answers")
+    answered = _search(vectors, asked, allowed(vectors, type, candidates, encoding), top, new)
+    for at, row in enumerate(rows):
+        record: Json = dict(zip(names.PARTS, row, strict=True))
+        yield record | ({"answers": [], "error": faults[at]} if at in faults else {"answers": next(answered)})
+    answered.close()
+
+
+def _numbered(rows: Sequence[Named], lookup: Names) -> tuple[Numbers, dict[int, str]]:
+    """[Q, 2]: the entity and the relation row of each query without a fault; and the others' faults."""
+    for at, (head, relation, tail) in enumerate(rows, start=1):
+        if (head == MISSING) == (tail == MISSING):
+            place = "The query" if len(rows) == 1 else f"Query {at}"
+            raise InputError(
+                f"{place}, {(head, relation, tail)}, needs a ? for one end and an entity for the other. "
+                "For whole triples, use `kgembed score`."
+            )
+    triples, faults = names.numbered(
+        rows, lambda name: _OPEN if name == MISSING else lookup.entity(name), lookup.relation
+    )
+    heads, relations, tails = triples.T
+    return np.stack([np.maximum(heads, tails), 2 * relations + (heads == _OPEN)], axis=1), faults
+
+
+def _search(
+    vectors: VectorTable, asked: Numbers, is_allowed: NDArray[np.bool_], top: int, new: bool
+) -> Generator[list[Json], None, None]:
+    # Training triples alone: a mark on a held-out triple, or its absence from a list, would give it away.
+    known = KnownAnswers(vectors.splits["train"], asked[:, 0])
+    height = search.block_height(vectors, min(top, int(is_allowed.sum())))
+    with progress("Answering", len(asked), "queries") as advance:
+        for start in range(0, len(asked), height):
+            block = asked[start : start + height]
+            pairs = known.pairs(block)
+            rows, scores = search.best(
+                search.link_scores(vectors, block), is_allowed, pairs if new else pairs[:0], top
+            )
+            keys = np.append(np.sort(pair_keys(pairs)), -1)
+            own = np.arange(len(block))[:, None] << 32 | rows
+            is_known = keys[np.searchsorted(keys[:-1], own)] == own
+            for answers, marks in zip(_answers(vectors, rows, scores), is_known.tolist(), strict=True):
+                yield [one | {"known": mark} for one, mark in zip(answers, marks, strict=False)]
+            advance(len(block))
+
+
+def _answers(vectors: VectorTable, rows: Numbers, scores: Matrix) -> list[list[Json]]:
+    described = {row: vectors.describe(row) for row in set(rows.ravel().tolist())}
+    return [
+        [described[row] | {"score": score} for row, score in zip(*own, strict=True) if score > -np.inf]
+        for own in zip(rows.tolist(), scores.tolist(), strict=True)
     ]
-    if len(rows) == 1:
-        return rows[0]
-    nearest = [ids[row] for row in rows] or get_close_matches(relation, ids, n=20, cutoff=0)
-    raise InputError(f"{relation!r} does not name one relation. Choose an id, such as: {', '.join(nearest)}.")
-
-
-def _best(vectors: Vectors, scores: Matrix, top: int) -> dict[int, store.Json]:
-    scores[vectors.unseen] = -np.inf
-    rows = [row for row in np.argsort(-scores, kind="stable")[:top].tolist() if scores[row] > -np.inf]
-    entities = read_table(vectors.artifact, "entities", ["id", "label"])
-    return {row: entities.slice(row, 1).to_pylist()[0] | {"score": float(scores[row])} for row in rows}

@@ -1,15 +1,28 @@
 """Trained vectors, frozen, with word lookup. Opening them needs neither torch nor PyKEEN."""
 
+import json
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 
 from kgembed.common import InputError, store
-from kgembed.graph import VECTORS_FILE, read_table, read_words, unseen_entities
+from kgembed.graph import (
+    VECTORS_FILE,
+    Triples,
+    as_numpy,
+    read_splits,
+    read_table,
+    read_types,
+    read_words,
+    unseen_entities,
+)
+from kgembed.graph.lexicon import find_entry, local_name, normalise
+from kgembed.vectors.lookup import Index, Words
 from kgembed.words.table import Matrix, Vocabulary, WordTable, entity_lists
 
 if TYPE_CHECKING:
@@ -18,20 +31,30 @@ if TYPE_CHECKING:
     from kgembed.models.builtin import Model
 
 IMPORTED = "imported"  # stands for the model of vectors that were trained elsewhere
+_TYPE_RELATIONS = {"type", "rdf:type", "p31", "wdt:p31", "instance of", "instanceof", "is a", "isa"}
 
 
-class Vectors:
+def _mapped(path: Path) -> dict[str, Matrix]:
+    """A safetensors file's float32 tables, read-only and in place. The library would copy them."""
+    content = np.asarray(np.memmap(path, np.uint8, "r"))
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    header = json.loads(content[8:start].tobytes())
+    return {
+        name: content[start:][slice(*header[name]["data_offsets"])].view("<f4").reshape(header[name]["shape"])
+        for name in header.keys() & {"entities", "relations"}
+    }
+
+
+class VectorTable:
     """`vectors["battery"]` is the vector of the entity with that id, else of that word."""
 
     def __init__(self, artifact: store.Artifact) -> None:
         self.artifact = artifact
         self.model: str = artifact.config["model"]
-        tables = load_file(artifact.file(VECTORS_FILE))
+        tables = _mapped(artifact.file(VECTORS_FILE))
         self.entities: Matrix = tables["entities"]  # [E, dim], in the order of `entity_ids`
         # [2R, dim]: each relation, then its inverse. Only our four models have them in this form.
         self.relations: Matrix | None = tables.get("relations")
-        for table in tables.values():
-            table.flags.writeable = False
 
     @property
     def dim(self) -> int:
@@ -39,12 +62,53 @@ class Vectors:
         return self.entities.shape[1]
 
     @cached_property
+    def entity_names(self) -> pa.Table:
+        """The `id` and `label` of each row."""
+        return read_table(self.artifact, "entities", ["id", "label"])
+
+    @cached_property
     def entity_ids(self) -> list[str]:
-        return read_table(self.artifact, "entities", ["id"])["id"].to_pylist()
+        return self._id_column.to_pylist()
 
     @cached_property
     def relation_ids(self) -> list[str]:
         return read_table(self.artifact, "relations", ["id"])["id"].to_pylist()
+
+    @cached_property
+    def relation_labels(self) -> list[str | None]:
+        return read_table(self.artifact, "relations", ["label"])["label"].to_pylist()
+
+    @cached_property
+    def splits(self) -> dict[str, Triples]:
+        """For train, valid and test, [N, 3]: the positions of head, relation and tail among the ids."""
+        return read_splits(self.artifact)
+
+    @cached_property
+    def _id_column(self) -> pa.ChunkedArray:
+        return self.entity_names["id"]
+
+    @cached_property
+    def _labels(self) -> pa.ChunkedArray:
+        return self.entity_names["label"]
+
+    @cached_property
+    def _listed_types(self) -> pa.Table | None:
+        return read_types(self.artifact)
+
+    @cached_property
+    def types(self) -> dict[int, list[str]]:
+        """By row: those of the entity table or, without one, those that training triples state."""
+        if (stored := self._listed_types) is not None:
+            rows, names = as_numpy(stored["entity"]).tolist(), stored["type"].to_pylist()
+        else:
+            is_typing = [local_name(normalise(one)) in _TYPE_RELATIONS for one in self.relation_ids]
+            train = self.splits["train"]
+            rows, _, tails = train[np.array(is_typing, bool)[train[:, 1]]].T.tolist()
+            names = [self.entity_ids[tail] for tail in tails]
+        types: dict[int, list[str]] = {}
+        for row, name in zip(rows, names, strict=True):
+            types.setdefault(row, []).append(name)
+        return types
 
     @cached_property
     def unseen(self) -> NDArray[np.intp]:
@@ -52,32 +116,40 @@ class Vectors:
         return unseen_entities(self.artifact)
 
     @cached_property
-    def _entity_rows(self) -> dict[str, int]:
-        rows = dict(zip(self.entity_ids, range(len(self.entities)), strict=True))
-        for row in self.unseen.tolist():
-            del rows[self.entity_ids[row]]
-        return rows
+    def _unseen_rows(self) -> set[int]:
+        return set(self.unseen.tolist())
 
     @cached_property
-    def _words(self) -> tuple[Vocabulary, NDArray[np.int32], NDArray[np.int64]]:
-        """The vocabulary, the entities sorted by word, and where each word's entities start and end."""
-        links = read_words(self.artifact)
-        vocabulary = Vocabulary(links)
-        entities = np.array(links["entity"].to_pylist(), np.int32)[
-            np.argsort(vocabulary.row_of_link, kind="stable")
-        ]
-        return vocabulary, entities, np.concatenate([[0], np.bincount(vocabulary.row_of_link).cumsum()])
+    def _ids(self) -> Index:
+        return Index(self._id_column)
 
-    def _rows_of_word(self, word_row: int) -> list[int]:
-        _, entities, bounds = self._words
-        return entities[bounds[word_row] : bounds[word_row + 1]].tolist()
+    @cached_property
+    def _words(self) -> Words:
+        return Words(read_table(self.artifact, "words"), self._unseen_rows)
 
-    def rows(self, key: str) -> list[int]:
-        """The row of the entity with this id, else the rows of those that this word names."""
-        if key in self._entity_rows:
-            return [self._entity_rows[key]]
-        word_row = self._words[0].row(key)
-        return [] if word_row is None else self._rows_of_word(word_row)
+    def id_of(self, row: int) -> str:
+        return self._id_column[row].as_py()
+
+    def row_of_id(self, identifier: str) -> int | None:
+        """Also of an unseen entity."""
+        return next(iter(self._ids.find(identifier)), None)
+
+    def describe(self, row: int) -> store.Json:
+        """The entity's `id` and `label` and, where an entity table gave types, its `type`."""
+        names = {"id": self.id_of(row), "label": self._labels[row].as_py()}
+        if self._listed_types is None:
+            return names
+        return names | {"type": "; ".join(self.types.get(row, ())) or None}
+
+    def is_seen(self, row: int) -> bool:
+        return row not in self._unseen_rows
+
+    def rows(self, key: str, inflected: bool = True) -> list[int]:
+        """The row of the entity with this id, else the rows of those that this word names, or its lemma."""
+        if (row := self.row_of_id(key)) is not None and self.is_seen(row):
+            return [row]
+        entry = find_entry(key, self._words) if inflected else normalise(key)
+        return [] if entry is None else self._words.entities(entry)
 
     def get(self, key: str) -> Matrix | None:
         """As `vectors[key]`, but None where the graph has nothing. Several entities are averaged."""
@@ -97,15 +169,31 @@ class Vectors:
         return len(self.entities) - len(self.unseen)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._entity_rows)
+        return (identifier for row, identifier in enumerate(self.entity_ids) if self.is_seen(row))
+
+    def usable(self, relations: bool = False) -> tuple[list[str], Matrix]:
+        """The ids and vectors of the entities that training saw, or of the relations, without inverses."""
+        if not relations:
+            return list(self), np.delete(self.entities, self.unseen, 0) if len(self.unseen) else self.entities
+        self.require_model()
+        if self.relations is None:
+            raise InputError(
+                f"{self.model} keeps its relations in a form of its own. In Python, take them from "
+                "kgembed.load(KGE).to_pykeen().relation_representations."
+            )
+        return self.relation_ids, np.ascontiguousarray(self.relations[::2])
 
     def word_table(self) -> WordTable:
-        vocabulary, entities, bounds = self._words
+        links = read_words(self.artifact)
+        vocabulary = Vocabulary(links)
+        entities = as_numpy(links["entity"])[np.argsort(vocabulary.row_of_link, kind="stable")]
+        bounds = np.concatenate(
+            [[0], np.bincount(vocabulary.row_of_link).cumsum()]
+        )  # of each word's entities
         matrix = self.entities[entities[bounds[:-1]]]
         for row in np.flatnonzero(np.diff(bounds) > 1):
-            matrix[row] = self.entities[self._rows_of_word(int(row))].mean(axis=0)
-        names = read_table(self.artifact, "entities", ["id", "label"])
-        return WordTable(vocabulary, matrix, entity_lists(names, entities, bounds))
+            matrix[row] = self.entities[entities[bounds[row] : bounds[row + 1]]].mean(axis=0)
+        return WordTable(vocabulary, matrix, entity_lists(self.entity_names, entities, bounds))
 
     def require_model(self) -> None:
         if self.model == IMPORTED:
@@ -124,6 +212,11 @@ class Vectors:
             torch.tensor(self.relations), self.model
         )
 
+    @cached_property
+    def pykeen_model(self) -> "Model":
+        """Made once, to answer queries where only PyKEEN has the score function."""
+        return self.to_pykeen()
+
     def to_pykeen(self) -> "Model":
         """The PyKEEN model. Its ids are the positions in `entity_ids` and `relation_ids`."""
         self.require_model()
@@ -141,6 +234,8 @@ class Vectors:
         return model.eval()
 
 
-def load(path: store.PathLike) -> Vectors:
-    """Open the vectors that `kgembed train` stored at `path`."""
-    return Vectors(store.open_artifact(path, "kge"))
+Kge = store.PathLike | VectorTable
+
+
+def open_table(kge: Kge) -> VectorTable:
+    return kge if isinstance(kge, VectorTable) else VectorTable(store.open_artifact(kge, "kge"))

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kgembed.common import InputError, streams
+from kgembed.common.progress import progress, reading
 from kgembed.common.textfiles import HEAD, LONGEST_LINE, TextFile, decode, lines, split_lines
 from kgembed.sources import openke
 from kgembed.vectors.table import Matrix
@@ -63,22 +64,26 @@ def _as_lists(numbers: pa.Array, dim: int) -> pa.Array:
 
 def write(ids: Sequence[str], matrix: Matrix, format: str, file: IO[bytes]) -> None:
     dim = matrix.shape[1]
-    chunks = (
-        (ids[at : at + _ROWS_AT_A_TIME], pa.array(matrix[at : at + _ROWS_AT_A_TIME].ravel()))
-        for at in range(0, len(ids), _ROWS_AT_A_TIME)
-    )
+
+    def chunks() -> Iterator[tuple[Sequence[str], pa.Array]]:
+        with progress("Writing", len(ids), "vectors") as advance:
+            for at in range(0, len(ids), _ROWS_AT_A_TIME):
+                names = ids[at : at + _ROWS_AT_A_TIME]
+                yield names, pa.array(matrix[at : at + _ROWS_AT_A_TIME].ravel())
+                advance(len(names))
+
     if format == "npy":
         np.save(file, matrix, allow_pickle=False)
     elif format == "parquet":
         schema = pa.schema({"id": pa.string(), "vector": pa.list_(pa.float32())})
         with pq.ParquetWriter(file, schema, use_dictionary=False) as writer:
-            for names, numbers in chunks:
+            for names, numbers in chunks():
                 writer.write_table(pa.table([names, _as_lists(numbers, dim)], schema=schema))
     else:
         separator = "\t" if format == "tsv" else " "
         if format == "word2vec":
             file.write(f"{len(ids)} {dim}\n".encode())
-        for names, numbers in chunks:
+        for names, numbers in chunks():
             # Arrow writes the fewest digits that read back as the same float32.
             rows = pc.binary_join(_as_lists(numbers.cast(pa.string()), dim), separator).to_pylist()
             file.write(
@@ -139,12 +144,17 @@ def _read_lines(file: TextFile) -> tuple[list[str], Matrix]:
     ):
         rows, counts = list(_binary_entries(file, header.end(), int(header[2]))), [int(header[1])]
     else:
-        numbered = enumerate(lines(io.BytesIO(file.content), file.name, file.encoding, LONGEST_LINE), start=1)
-        filled = ((number, line.rstrip("\t\r\n ")) for number, line in numbered if line.strip())
-        first = list(islice(filled, 10))
-        if first[1:] and _COUNTS.fullmatch(first[0][1]) and int(first[0][1].split()[-1]) == _width(first[1:]):
-            counts = [*map(int, first.pop(0)[1].split()[:-1])]
-        rows = list(_text_entries(chain(first, filled), _width(first), file.name))
+        with reading(f"Parsing {file.name}", io.BytesIO(file.content), len(file.content)) as stream:
+            numbered = enumerate(lines(stream, file.name, file.encoding, LONGEST_LINE), start=1)
+            filled = ((number, line.rstrip("\t\r\n ")) for number, line in numbered if line.strip())
+            first = list(islice(filled, 10))
+            if (
+                first[1:]
+                and _COUNTS.fullmatch(first[0][1])
+                and int(first[0][1].split()[-1]) == _width(first[1:])
+            ):
+                counts = [*map(int, first.pop(0)[1].split()[:-1])]
+            rows = list(_text_entries(chain(first, filled), _width(first), file.name))
     # PyTorch-BigGraph counts its relations apart, and may write each in both directions.
     if not rows or (counts and not counts[0] <= len(rows) <= counts[0] + 2 * sum(counts[1:])):
         fault = f"expected {sum(counts) or 'some'} vectors, found {len(rows)}"

@@ -9,6 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from kgembed.common import InputError
+from kgembed.common.progress import progress
 from kgembed.common.store import Json
 from kgembed.common.textfiles import TextFile
 from kgembed.graph.lexicon import normalise, possible_lemmas
@@ -71,7 +72,7 @@ def assemble(database: duckdb.DuckDBPyConnection, words: TextFile | None, hops: 
         database.execute(
             "UPDATE redirects SET new = next.new FROM redirects next WHERE next.old = redirects.new"
         )
-    database.execute(_TIDY)
+    _run("Joining the statements", database, _TIDY.split(";")[:-1])
     if not count("links"):
         raise InputError(
             "The dump has no statement from one item to another. Give a JSON or truthy dump of Wikidata."
@@ -94,10 +95,19 @@ def assemble(database: duckdb.DuckDBPyConnection, words: TextFile | None, hops: 
             raise InputError(
                 f"No statement joins the items that {words.name} names. Give more words, or more --hops."
             )
-    database.execute(_NUMBER)
-    for name, query in _FILES.items():
-        database.sql(query).write_parquet(str(folder / f"{name}.parquet"), compression="zstd")
+    _run("Numbering the items", database, _NUMBER.split(";")[:-1])
+    with progress("Writing the graph", len(_FILES), "files") as advance:
+        for name, query in _FILES.items():
+            database.sql(query).write_parquet(str(folder / f"{name}.parquet"), compression="zstd")
+            advance(1)
     return {"entities": count("items"), "relations": count("properties"), "train_triples": count("links")}
+
+
+def _run(step: str, database: duckdb.DuckDBPyConnection, statements: list[str]) -> None:
+    with progress(step, len(statements), "queries") as advance:
+        for statement in statements:
+            database.execute(statement)
+            advance(1)
 
 
 def _phrases(text: str) -> Iterator[list[str]]:

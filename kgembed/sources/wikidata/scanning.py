@@ -13,7 +13,6 @@ from typing import Any
 import duckdb
 import joblib
 import pyarrow as pa
-from tqdm import tqdm
 
 from kgembed.common import InputError, streams
 from kgembed.sources.wikidata.parsing import parse_block
@@ -22,7 +21,6 @@ log = logging.getLogger(__name__)
 
 _DATABASE_MB_PER_CORE = 128  # beyond this, sorts and joins spill to disk
 _MOST_ADDED_MB = 8000
-_BLOCKS_A_MESSAGE = 1200  # about 10 GB, where there is no terminal for a bar
 _ROWS_AN_INSERT = 50_000  # an insert of one block's few rows would be nearly all set-up
 _SCHEMAS = {
     "edges": pa.schema(dict.fromkeys(("head", "property", "tail"), pa.int64())),
@@ -51,7 +49,8 @@ def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
 
 def scan(stream: io.BufferedReader, name: str, folder: Path, allow_truncated: bool) -> None:
     """Fill the database in `folder`."""
-    blocks = _whole_entries(_with_progress(streams.blocks(stream, name), name), name, allow_truncated)
+    filled = ((line, block) for line, block in streams.blocks(stream, name) if not block.isspace())
+    blocks = _whole_entries(filled, name, allow_truncated)
     head = list(islice(blocks, 3))
     if not head:
         raise InputError(f"{name} is empty. Give a JSON or truthy N-Triples dump of Wikidata.")
@@ -100,18 +99,6 @@ def _exit_with(parent: int) -> None:
 
 def _is_json(block: bytes) -> bool:
     return block[:1000].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"[", b"{"))
-
-
-def _with_progress(blocks: Iterator[Block], name: str) -> Iterator[Block]:
-    size = 0
-    with tqdm(desc=f"Reading {name}", unit="B", unit_scale=True, leave=False, disable=None) as bar:
-        for count, (line, block) in enumerate(blocks, start=1):
-            size += len(block)
-            bar.update(len(block))
-            if bar.disable and count % _BLOCKS_A_MESSAGE == 0:
-                log.info("Read %.0f GB", size / 1e9)
-            if not block.isspace():
-                yield line, block
 
 
 def _ends_whole(first_block: bytes, last_block: bytes) -> bool:

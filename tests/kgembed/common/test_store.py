@@ -77,7 +77,7 @@ def test_all_that_decides_the_result_decides_the_name(monkeypatch):
     paths = {plan.default_path for plan in plans}
     assert replace(PLAN, inputs=[store.Input("train", "renamed.tsv", "00")]).default_path in paths
     paths.add(replace(PLAN, stages={"graph": store.STAGES["graph"] + 1}).default_path)
-    monkeypatch.setattr(store, "version", lambda name: "changed")
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "changed")
     paths.add(replace(PLAN).default_path)
     assert len(paths) == 5
 

@@ -7,7 +7,7 @@ from nltk.corpus import wordnet as nltk_wordnet
 from kgembed.graph.lexicon import find_entry
 from kgembed.graph.splits import with_held_out
 from kgembed.sources import wordnet
-from kgembed.vectors.table import Vocabulary
+from kgembed.words.table import Vocabulary
 
 
 @pytest.fixture(scope="module")
