@@ -10,7 +10,7 @@ from kgembed.common.devices import choose_device
 from kgembed.common.textfiles import UTF8
 from kgembed.graph import UNSEEN, Graph, count_edges, describe
 from kgembed.graph.splits import with_held_out
-from kgembed.sources import open_source
+from kgembed.sources import GraphLike, open_source
 from kgembed.training import distributed
 from kgembed.training.recipe import OPTIONS, Options, check_options, make_recipe
 
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    graph: store.PathLike = "wordnet",
+    graph: GraphLike = "wordnet",
     *,
     columns: str | list[str | int] | None = None,
     encoding: str = UTF8,
@@ -31,6 +31,7 @@ def train(
 
     Args:
         graph: An artifact, a file of triples, a folder of splits, `wordnet` or `wordnet-sentiment`.
+            Or a DataFrame, PyKEEN's `TriplesFactory` or `Dataset`, or a dict of splits.
         columns, encoding, input_format: How triples are read, as in `extract_triples`.
         out, force: The folder to create, by default in the store; whether to replace an artifact there.
     """
