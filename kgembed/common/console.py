@@ -102,11 +102,9 @@ def print_json_lines(records: Iterable[object]) -> None:
 
 def printable(text: str) -> str:
     """Control characters are shown, so that they cannot act on the terminal."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-    )
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _cell(value: object) -> str:

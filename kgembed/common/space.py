@@ -73,7 +73,7 @@ def _walk(folder: Path, depth: int = 1) -> Iterator[Entry]:
         elif _is_features(path):
             yield CACHED, path
         elif store.is_artifact(path):
-            yield DAMAGED if depth == 2 else OTHER, path  # `contents` has listed those that open
+            yield DAMAGED, path  # `contents` has listed those that open
         elif depth == 1 and path.is_dir():
             yield from _walk(path, depth + 1)
         elif not _LOCK.fullmatch(path.name):

@@ -214,7 +214,7 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
 def list_artifacts() -> list[Artifact]:
     """The artifacts in the store, oldest first within each kind."""
     artifacts = []
-    for manifest in sorted(root().glob(f"[!.]*/[!.]*/{MANIFEST}")):
+    for manifest in sorted(path for depth in (1, 2) for path in root().glob("[!.]*/" * depth + MANIFEST)):
         try:
             artifacts.append(open_artifact(manifest.parent))
         except InputError as error:

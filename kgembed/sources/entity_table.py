@@ -118,10 +118,8 @@ def annotate(graph: Graph, given: EntityTable) -> Graph:
             words[normalise(cells.get("label", "")), row] = None
             types.update({(row, kind): None for kind in _BETWEEN_TYPES.split(cells.get("type", "")) if kind})
     if len(strangers) == len(given.rows):
-        found = f", such as {strangers[0]!r}" if strangers else ""
-        raise InputError(
-            f"{given.name}: the graph has none of its ids{found}. The graph's look like {ids[0]!r}."
-        )
+        fault = f"the graph has none of its ids, such as {strangers[0]!r}" if strangers else "it has no rows"
+        raise InputError(f"{given.name}: {fault}. The graph's ids look like {ids[0]!r}.")
     log.info("%s lists %s of the %s entities.", given.name, f"{len(listed):,}", f"{len(ids):,}")
     if strangers:
         log.info(

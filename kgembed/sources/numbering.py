@@ -20,6 +20,8 @@ from kgembed.sources import delimited, openke, rdf
 
 log = logging.getLogger(__name__)
 
+_MANY = 1_000_000  # triples, which take seconds
+
 
 def read_graph(files: Mapping[str, TextFile], columns: Sequence[str] | None = None) -> Graph:
     """`files` holds the splits, and OpenKE's or Wikidata5M's side files, by their roles."""
@@ -88,6 +90,8 @@ def number(
 ) -> Graph:
     """Ids that are given keep their places."""
     rows = pa.concat_tables(parts.values())
+    if rows.num_rows >= _MANY:
+        log.info("Numbering and sorting %s triples.", f"{rows.num_rows:,}")
     entities, ends = _places(
         pa.chunked_array(rows["head"].chunks + rows["tail"].chunks, pa.string()), entity_ids
     )

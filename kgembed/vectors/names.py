@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from kgembed.common.errors import InputError
-from kgembed.graph import Triples
+from kgembed.graph import Triples, read_table
 from kgembed.graph.lexicon import local_name, normalise
 from kgembed.vectors.table import VectorTable
 
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 MISSING = "?"  # a query's open end
 PARTS = ("head", "relation", "tail")
+_MOST_ADVISED = 20  # finding near names is slow, and in a wrong column every name is unknown
 
 Named = tuple[str, str, str]
 
@@ -31,6 +34,7 @@ class Names:
 
     def __init__(self, vectors: VectorTable, are_typed: bool = True) -> None:
         self._vectors, self._are_typed = vectors, are_typed
+        self._misses = 0
 
     @cached_property
     def _relations(self) -> dict[str, list[int]]:
@@ -60,12 +64,18 @@ class Names:
     def entity(self, name: str) -> int:
         row, *others = rows = self.entities(name)
         if others:
-            entities = map(self._vectors.describe, rows[:8])
-            ids = ", ".join(
-                f"{one['id']} ({one['type']})" if one.get("type") else one["id"] for one in entities
-            )
+            ids = ", ".join(map(self._explained, rows[:8]))
             raise InputError(f"{name!r} names several entities. Give one of their ids: {ids}.")
         return row
+
+    @cached_property
+    def _descriptions(self) -> pa.ChunkedArray:
+        return read_table(self._vectors.artifact, "entities", ["description"])["description"]
+
+    def _explained(self, row: int) -> str:
+        entity = self._vectors.describe(row)
+        hint = shorten(self._descriptions[row].as_py() or entity.get("type") or "", 50, placeholder="...")
+        return f"{entity['id']} ({hint})" if hint else entity["id"]
 
     def any_entity(self, name: str) -> int:
         """Also one that training never saw."""
@@ -82,6 +92,9 @@ class Names:
         if len(rows := self._relation_rows(name)) == 1:
             return rows[0]
         ids, labels = self._vectors.relation_ids, self._vectors.relation_labels
+        self._misses += 1
+        if self._misses > _MOST_ADVISED:
+            raise InputError(f"{name!r} does not name one relation.")
         rows = rows or [self._relations[near][0] for near in nearest(name, self._relations)]
         listed = dict.fromkeys(f"{ids[row]} ({labels[row]})" if labels[row] else ids[row] for row in rows)
         raise InputError(f"{name!r} does not name one relation. Choose an id, such as: {', '.join(listed)}.")
@@ -112,17 +125,17 @@ def numbered(
 ) -> tuple[Triples, dict[int, str]]:
     """The rows that can be numbered, in order, and by its place the fault of each other one."""
 
-    def look_up(find: Callable[[str], int], names: set[str]) -> dict[str, int | str]:
+    def look_up(find: Callable[[str], int], names: Iterable[str]) -> dict[str, int | str]:
         found: dict[str, int | str] = {}
-        for name in names:
+        for name in dict.fromkeys(names):
             try:
                 found[name] = find(name)
             except InputError as error:
                 found[name] = str(error)
         return found
 
-    entities = look_up(entity, {end for head, _, tail in rows for end in (head, tail)})
-    relations = look_up(relation, {link for _, link, _ in rows})
+    entities = look_up(entity, (end for head, _, tail in rows for end in (head, tail)))
+    relations = look_up(relation, (link for _, link, _ in rows))
     triples, faults = [], {}
     for at, (head, link, tail) in enumerate(rows):
         triple = entities[head], relations[link], entities[tail]
@@ -139,7 +152,10 @@ def report(faults: dict[int, str], count: int, things: str, outcome: str) -> Non
         return
     at = min(faults)
     if len(faults) == count:
-        raise InputError(faults[at] if count == 1 else f"None of the {count:,} {things} fits. {faults[at]}")
+        hint = "" if things == "candidates" else " If the columns are in another order, give --columns."
+        raise InputError(
+            faults[at] if count == 1 else f"None of the {count:,} {things} fits. {faults[at]}{hint}"
+        )
     log.warning(
         "%s of the %s %s %s. The first is number %d: %s",
         f"{len(faults):,}",

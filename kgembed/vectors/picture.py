@@ -1,8 +1,10 @@
 """`kgembed plot`: a map on which entities with like vectors lie together."""
 
+import io
 import logging
 import warnings
 from collections import Counter
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from kgembed.common import outputs, store
 from kgembed.common.console import printable
 from kgembed.common.errors import InputError, require_at_least
+from kgembed.common.progress import Advance, progress
 from kgembed.common.textfiles import UTF8
 from kgembed.graph import count_edges
 from kgembed.graph.lexicon import inner_name
@@ -31,7 +34,7 @@ _COLOURS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#
 _GREY = "#c4c4c4"
 _POINTS, _POINTS_AROUND, _MOST_POINTS = 2000, 150, 50_000
 _LONGEST_NAME = 32
-_FEWEST_FOR_TSNE = 10
+_FEWEST_FOR_TSNE, _ITERATIONS = 10, 500
 
 
 def plot(
@@ -111,6 +114,19 @@ def _around(vectors: VectorTable, own: list[int], is_allowed: NDArray[np.bool_],
     return np.concatenate([own, rows[cosines > -np.inf]])
 
 
+class _Iterations(io.StringIO):
+    """scikit-learn tells of its progress only by printing, every 50 iterations."""
+
+    def __init__(self, advance: Advance) -> None:
+        super().__init__()
+        self._advance = advance
+
+    def write(self, text: str) -> int:
+        if text.startswith("[t-SNE] Iteration") and "error" in text:
+            self._advance(50)
+        return len(text)
+
+
 def _layout(matrix: Matrix, seed: int) -> tuple[Matrix, str]:
     """[N, 2], and the method's name."""
     from sklearn.manifold import TSNE
@@ -119,8 +135,9 @@ def _layout(matrix: Matrix, seed: int) -> tuple[Matrix, str]:
     centred = np.pad(units - units.mean(axis=0), ((0, 0), (0, 1)))  # so that there are two axes at any width
     if len(matrix) < _FEWEST_FOR_TSNE or not centred.any():
         return centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T, "PCA"
-    tsne = TSNE(perplexity=min(30, len(matrix) / 5), max_iter=500, random_state=seed)
-    return tsne.fit_transform(centred), "t-SNE"
+    tsne = TSNE(perplexity=min(30, len(matrix) / 5), max_iter=_ITERATIONS, random_state=seed, verbose=2)
+    with progress("Laying out", _ITERATIONS, "iterations") as advance, redirect_stdout(_Iterations(advance)):
+        return tsne.fit_transform(centred), "t-SNE"
 
 
 def _groups(vectors: VectorTable, rows: Numbers) -> tuple[list[str | None], str]:
@@ -204,4 +221,4 @@ def _draw_names(axes: "Axes", places: Matrix, names: dict[int, str], bold: int) 
             continue
         text.set_bbox({"facecolor": "white", "alpha": 0.6, "linewidth": 0, "pad": 0.5})
         boxes.append(box)
-        is_covered |= ((box.min - gap <= pixels) & (pixels <= box.max + gap / 2)).all(axis=1)
+        is_covered |= ((box.min <= pixels + gap) & (pixels - gap / 2 <= box.max)).all(axis=1)

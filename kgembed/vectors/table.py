@@ -187,9 +187,8 @@ class VectorTable:
         links = read_words(self.artifact)
         vocabulary = Vocabulary(links)
         entities = as_numpy(links["entity"])[np.argsort(vocabulary.row_of_link, kind="stable")]
-        bounds = np.concatenate(
-            [[0], np.bincount(vocabulary.row_of_link).cumsum()]
-        )  # of each word's entities
+        # Where each word's entities start and end.
+        bounds = np.concatenate([[0], np.bincount(vocabulary.row_of_link).cumsum()])
         matrix = self.entities[entities[bounds[:-1]]]
         for row in np.flatnonzero(np.diff(bounds) > 1):
             matrix[row] = self.entities[entities[bounds[row] : bounds[row + 1]]].mean(axis=0)

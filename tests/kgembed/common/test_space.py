@@ -1,12 +1,16 @@
+import bz2
+import gzip
 import itertools
 import json
 import logging
+import random
+import re
 import sys
 
 import pytest
 
 import kgembed
-from kgembed.common import outputs, progress, store
+from kgembed.common import outputs, progress, store, streams
 
 KEY = "0123456789abcdef"
 
@@ -66,6 +70,16 @@ def test_a_log_gets_a_line_now_and_then_with_the_time_left(clock, caplog):
         "Ranking: 37% of 8,000 triples in 0:00:12, about 0:00:20 left",
         "Ranking: 75% of 8,000 triples in 0:00:24, about 0:00:08 left",
     ]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
+def test_a_packed_file_is_measured_by_its_own_bytes(pack, clock, caplog, write, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1 << 16)
+    content = random.Random(0).randbytes(600_000).hex("\n", 40).encode()
+    with caplog.at_level(logging.INFO, "kgembed"), write("dump", pack(content)).open("rb") as stream:
+        assert b"".join(block for _, block in streams.blocks(stream, "dump")) == content
+    shares = [int(re.search(r"(\d+)%", line)[1]) for line in caplog.messages]
+    assert shares == sorted(shares) and shares[0] < 90 and 60 < shares[-1] <= 100
 
 
 def test_a_terminal_gets_a_bar(clock, capsys, monkeypatch):
