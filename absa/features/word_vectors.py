@@ -62,6 +62,9 @@ class OwnVectors(WordVectors):
         super().__init__(matrix, lambda word: rows.get(word, -1))
         self._words = words
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return OwnVectors, (self._words, self.matrix)
+
     @classmethod
     def read(cls, path: Path) -> "OwnVectors":
         words, matrix = kgembed.read_vectors(path)
