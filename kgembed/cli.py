@@ -57,6 +57,7 @@ def wordnet(**options: Any) -> None:
 @click.option("--words", metavar="FILE", help="A text or word list. Keep only the graph around its words.")
 @console.encoding_option
 @click.option("--hops", type=int, help="Statements to follow outward from those words.  [default: 1]")
+@click.option("--language", default="en", show_default=True, help="That of the names, such as de or zh.")
 @click.option("--allow-truncated", is_flag=True, help="Use a dump that is cut off.")
 @console.output_options
 def wikidata(dump: str, **options: Any) -> None:

@@ -121,12 +121,10 @@ def _read_text(stream: IO[bytes], head: bytes, name: str, reading: Reading) -> I
 
     start, ending = head.decode(reading.encoding, "replace").removeprefix("\ufeff"), textfiles.suffix_of(name)
     named = reading.input_format or _ENDINGS.get(ending)
+    # Predictions that were cut off must not pass for plain text.
+    is_labelled = not (reading.takes_raw_text and reading.may_be_cut)
     is_open = reading.input_format is None  # to what the content shows
-    if (
-        named == "xml"
-        if not is_open
-        else semeval.is_xml(start, is_expected=named == "xml" or not reading.takes_raw_text)
-    ):
+    if named == "xml" if not is_open else semeval.is_xml(start, is_expected=named == "xml" or is_labelled):
         return iter(semeval.read(whole()))
     lines = textfiles.lines(stream, name, reading.encoding)
     if "\ufffd" in start[:-1] or "\0" in start[:16]:  # the wrong encoding is named before any other fault
@@ -135,11 +133,7 @@ def _read_text(stream: IO[bytes], head: bytes, name: str, reading: Reading) -> I
                 io.BytesIO(head[: head.rfind(b"\n")] if len(head) > 4096 else head), name, reading.encoding
             )
         )
-    if (
-        named == "json"
-        if not is_open
-        else jsonl.is_json(start, named == "json" or not (reading.takes_raw_text and reading.may_be_cut))
-    ):
+    if named == "json" if not is_open else jsonl.is_json(start, is_expected=named == "json" or is_labelled):
         return (
             jsonl.read_document(whole(), reading)
             if jsonl.is_document(start)

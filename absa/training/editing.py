@@ -13,7 +13,6 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
-from tqdm import tqdm
 
 from absa.features.batches import Collator
 from absa.features.grouping import by_length
@@ -24,6 +23,7 @@ from absa.records import LABELS
 from absa.training.opinion_loss import drift, opinion_drift, opinion_losses
 from absa.training.step import Part, labelled
 from absa.training.validation import Examples
+from kgembed.common.progress import counted
 
 _LAYERS = 3
 _DAMPING = 1e-4  # of the inputs' mean variance
@@ -51,7 +51,7 @@ def edit(network: Network, parent: Network, examples: Examples, context: Sequenc
             for part in by_length(own, _ASPECTS_A_PASS)
         ]
 
-    for rounds in tqdm(range(_ROUNDS), "Correcting", leave=False, disable=None):
+    for rounds in counted("Correcting", range(_ROUNDS), "rounds"):
         order, steps = rng.sample(passages, len(passages)), math.ceil(len(passages) / _PASSAGES_A_STEP)
         is_learnt = True
         for chosen in (order[at::steps] for at in range(steps)):

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from tqdm import tqdm
 
 from absa.config.settings import Settings
 from absa.features.batches import Collator
@@ -20,6 +19,7 @@ from absa.training.mixing import draw_rehearsal, draw_synthetic, label_offsets
 from absa.training.step import Step, labelled
 from absa.training.validation import Evaluation, Examples
 from kgembed.common import InputError, capture
+from kgembed.common.progress import counted
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def _train(
         mixed += draw_synthetic(examples, settings, rng) + draw_rehearsal(examples, settings, rng)
         batches = shuffled(mixed, settings.training.batch_size, settings.training.group_by_length, rng)
         step.total_loss.zero_()
-        for at, passages in enumerate(tqdm(batches, f"Epoch {epoch}", leave=False, disable=None)):
+        for at, passages in enumerate(counted(f"Epoch {epoch}", batches, "batches")):
             step.scale_rates(rate_share(settings, epoch - 1 + (at + 0.5) / len(batches)))
             take_step(
                 *(

@@ -1,6 +1,7 @@
 """Storing a source as a graph artifact."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -97,6 +98,7 @@ def extract_wikidata(
     words: store.PathLike | None = None,
     encoding: str = UTF8,
     hops: int | None = None,
+    language: str = "en",
     allow_truncated: bool = False,
     out: store.PathLike | None = None,
     force: bool = False,
@@ -106,12 +108,15 @@ def extract_wikidata(
     Args:
         dump: Plain, gzip or bzip2; `-` is standard input.
         words, encoding, hops: A text or word list; its encoding; the statements to follow from its words.
+        language: Wikidata's code for that of the labels, aliases and descriptions, such as de or zh-hans.
         allow_truncated: Use a dump that is cut off.
         out, force: The folder to create, by default in the store; whether to replace an artifact there.
     """
     from kgembed.sources.wikidata import assembly, scanning
 
     require_at_least(0, hops=hops)
+    if not re.fullmatch("(?!mul$)[a-z]{2,3}(-[a-z0-9]+)*", language := language.lower().replace("_", "-")):
+        raise InputError(f"--language {language} is no language's code. Give one such as de or zh-hans.")
     if hops is not None and words is None:
         raise InputError(
             "--hops counts steps from the items that --words names. Give --words a text or word list."
@@ -139,20 +144,21 @@ def extract_wikidata(
             scanned = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".stream-", dir=parent)))
             stack.enter_context(outputs.locked(scanned))  # so that `clean` sees that it is in use
             piped, digest = stack.enter_context(open_input(dump)), streams.DUMP_HASH()
-            scanning.scan(as_stream(streams.hashed(piped, digest)), name, scanned, allow_truncated)
+            scanning.scan(as_stream(streams.hashed(piped, digest)), name, scanned, allow_truncated, language)
             content = digest.hexdigest()
 
         def work(folder: Path) -> store.Outcome:
             scratch = scanned or store.scratch_folder(folder)
             if not scanned:
                 with Path(dump).open("rb") as stream:
-                    scanning.scan(stream, name, scratch, allow_truncated)
+                    scanning.scan(stream, name, scratch, allow_truncated, language)
             with scanning.open_database(scratch) as database:
                 summary = assembly.assemble(database, vocabulary, steps, folder)
             log.info("%s", describe(summary))
             return store.Outcome(summary=summary)
 
         config = {"source": "wikidata", "hops": vocabulary and steps, "allow_truncated": allow_truncated}
+        config["language"] = language
         inputs = [store.Input("dump", Path(name).name, store.hash_json(content))]
         inputs += [vocabulary.as_input("words")] if vocabulary else []
         plan = store.Plan("graph", "wikidata", config, inputs, ["duckdb"], [_WIKIDATA_LICENCE])

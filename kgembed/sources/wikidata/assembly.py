@@ -1,12 +1,12 @@
 """From a scanned dump to the graph's files, without holding the graph in memory."""
 
 import logging
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import regex
 
 from kgembed.common import InputError
 from kgembed.common.progress import progress
@@ -19,6 +19,8 @@ from kgembed.sources.wikidata.parsing import ALIAS, DESCRIPTION, LABEL, PROPERTY
 log = logging.getLogger(__name__)
 
 _LONGEST_PHRASE = 4  # words, within a text. A line of a word list is tried whole as well.
+# Chinese and Japanese have no spaces, so each character may begin a name.
+_WORD = regex.compile(r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}]]+|\w", regex.V1)
 _PHRASES_AT_A_TIME = 500_000
 _LONGEST_REDIRECT_CHAIN = 8
 
@@ -77,6 +79,8 @@ def assemble(database: duckdb.DuckDBPyConnection, words: TextFile | None, hops: 
         raise InputError(
             "The dump has no statement from one item to another. Give a JSON or truthy dump of Wikidata."
         )
+    if not database.sql("FROM terms WHERE NOT is_mul LIMIT 1").fetchall():
+        log.warning("The dump has no names in this --language. Check its code.")
     if words:
         database.execute("CREATE TABLE phrases (word VARCHAR)")
         for phrases in _phrases(words.text()):
@@ -118,7 +122,7 @@ def _phrases(text: str) -> Iterator[list[str]]:
         return [*phrases, *(lemma for phrase in phrases for lemma in possible_lemmas(phrase))]
 
     for line in map(normalise, text.splitlines()):
-        spans = [word.span() for word in re.finditer(r"\w+", line)]
+        spans = [word.span() for word in _WORD.finditer(line)]
         phrases.add(line[:400])  # Wikidata allows no longer name
         for at, (start, _) in enumerate(spans):
             phrases.update(line[start:end] for _, end in spans[at : at + _LONGEST_PHRASE])

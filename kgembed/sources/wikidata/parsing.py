@@ -3,6 +3,7 @@
 import io
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,27 +26,19 @@ class _Rows:
         self.terms.append((number, kind, is_mul, text, normalise(text) if kind in (LABEL, ALIAS) else None))
 
 
-def parse_block(path: Path, is_json: bool, name: str, first_line: int) -> dict[str, list[tuple[Any, ...]]]:
+def parse_block(
+    path: Path, is_json: bool, name: str, first_line: int, language: str = "en"
+) -> dict[str, list[tuple[Any, ...]]]:
     """Parse the block in this file, and delete the file. Each table comes as its columns."""
     block = path.read_bytes()
     path.unlink()
-    rows = (_parse_json if is_json else _parse_truthy)(block, name, first_line)
+    rows = (_parse_json if is_json else _parse_truthy)(block, name, first_line, language)
     return {table: list(zip(*content, strict=True)) for table, content in vars(rows).items() if content}
 
 
 # Only these fields are decoded; all the others are skipped in C. An empty map may be written [].
 class _Text(msgspec.Struct, gc=False):
     value: str
-
-
-class _Texts(msgspec.Struct, gc=False):
-    en: _Text | None = None
-    mul: _Text | None = None
-
-
-class _Aliases(msgspec.Struct, gc=False):
-    en: tuple[_Text, ...] = ()
-    mul: tuple[_Text, ...] = ()
 
 
 class _Target(msgspec.Struct, gc=False, rename="kebab"):
@@ -67,23 +60,32 @@ class _Statement(msgspec.Struct, gc=False):
     rank: str = "normal"
 
 
-class _Entity(msgspec.Struct, gc=False):
+class _Entity[Texts, Aliases](msgspec.Struct, gc=False):
     id: str
-    labels: _Texts | tuple[()] = ()
-    descriptions: _Texts | tuple[()] = ()
-    aliases: _Aliases | tuple[()] = ()
+    labels: Texts | tuple[()] = ()
+    descriptions: Texts | tuple[()] = ()
+    aliases: Aliases | tuple[()] = ()
     claims: dict[str, list[_Statement]] | tuple[()] = ()
 
 
-_ENTITY = msgspec.json.Decoder(_Entity)
+@cache
+def _decoder(language: str) -> msgspec.json.Decoder[Any]:
+    """Of the texts, it keeps that language's as `own`, and `mul`, which holds in all languages."""
+
+    def two(kind: Any, default: object) -> Any:
+        fields = [(name, kind, default) for name in ("own", "mul")]
+        return msgspec.defstruct("Texts", fields, rename={"own": language}, gc=False)
+
+    entity: Any = _Entity
+    return msgspec.json.Decoder(entity[two(_Text | None, None), two(tuple[_Text, ...], ())])
 
 
-def _parse_json(block: bytes, name: str, first_line: int) -> _Rows:
-    rows = _Rows()
+def _parse_json(block: bytes, name: str, first_line: int, language: str) -> _Rows:
+    rows, decoder = _Rows(), _decoder(language)
     for line_number, line in enumerate(io.BytesIO(block), start=first_line):
         if record := line.strip(b"[], \t\r\n\xef\xbb\xbf"):
             try:
-                _add_entity(_ENTITY.decode(record), rows)
+                _add_entity(decoder.decode(record), rows)
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 raise InputError(
                     f"{name}:{line_number}: this is not a Wikidata entity ({error}). A dump has one a line."
@@ -97,7 +99,7 @@ def _number(identifier: str) -> int:
     return int(identifier[1:])
 
 
-def _add_entity(entity: _Entity, rows: _Rows) -> None:
+def _add_entity(entity: _Entity[Any, Any], rows: _Rows) -> None:
     if not entity.id.startswith(("Q", "P")):
         return
     number, is_item = _number(entity.id), entity.id[0] == "Q"
@@ -107,12 +109,12 @@ def _add_entity(entity: _Entity, rows: _Rows) -> None:
         else {PROPERTY_LABEL: entity.labels}
     )
     for kind, texts in kinds.items():
-        if texts and (text := texts.en or texts.mul):
-            rows.add_term(number, kind, texts.en is None, text.value)
+        if texts and (text := texts.own or texts.mul):
+            rows.add_term(number, kind, texts.own is None, text.value)
     if not is_item:
         return
     if entity.aliases:
-        for alias in entity.aliases.en + entity.aliases.mul:
+        for alias in entity.aliases.own + entity.aliases.mul:
             rows.add_term(number, ALIAS, False, alias.value)
     for claim, statements in (entity.claims or {}).items():
         first = statements and statements[0].mainsnak.datavalue
@@ -133,13 +135,12 @@ _LINK = re.compile(
     rb"\n%bQ(\d{1,16})> <https?://www\.(?:wikidata\.org/prop/direct/P(\d{1,16})|w3\.org/2002/07/owl#sameAs)> "
     rb"%bQ(\d{1,16})>" % (_ENTITY_IRI, _ENTITY_IRI)
 )
-_ENGLISH = re.compile(rb'"@(?:en|mul) \.')
 _TERM = re.compile(
     rb"%b[QP]\d{1,16}> <(?:%b)> " % (_ENTITY_IRI, b"|".join(re.escape(iri.encode()) for iri in _TERM_KINDS))
 )
 
 
-def _parse_truthy(block: bytes, name: str, first_line: int) -> _Rows:
+def _parse_truthy(block: bytes, name: str, first_line: int, language: str) -> _Rows:
     rows = _Rows()
     if not block.endswith(b" .\n") or block.count(b" .\n") != block.count(b"\n"):
         # Not as the dumps are written: let the parser find the fault, or write the lines that way.
@@ -150,7 +151,8 @@ def _parse_truthy(block: bytes, name: str, first_line: int) -> _Rows:
         else:
             rows.redirects.append((int(head), int(tail)))
 
-    lines = (block[block.rfind(b"\n", 0, end.start()) + 1 : end.end()] for end in _ENGLISH.finditer(block))
+    ends = re.finditer(rb'"@(?:%b|mul) \.' % language.encode(), block)
+    lines = (block[block.rfind(b"\n", 0, end.start()) + 1 : end.end()] for end in ends)
     try:
         quads = list(rdf.parse(b"\n".join(filter(_TERM.match, lines)), name))
     except InputError:

@@ -47,7 +47,7 @@ def open_database(folder: Path) -> duckdb.DuckDBPyConnection:
     return database
 
 
-def scan(stream: io.BufferedReader, name: str, folder: Path, allow_truncated: bool) -> None:
+def scan(stream: io.BufferedReader, name: str, folder: Path, allow_truncated: bool, language: str) -> None:
     """Fill the database in `folder`."""
     filled = ((line, block) for line, block in streams.blocks(stream, name) if not block.isspace())
     blocks = _whole_entries(filled, name, allow_truncated)
@@ -61,7 +61,7 @@ def scan(stream: io.BufferedReader, name: str, folder: Path, allow_truncated: bo
         for number, (line, block) in enumerate(chain(head, blocks)):
             path = folder / f"block-{number}"  # a short-lived file carries it faster than a pipe does
             path.write_bytes(block)
-            yield joblib.delayed(parse_block)(path, is_json, name, line)
+            yield joblib.delayed(parse_block)(path, is_json, name, line, language)
 
     with (
         open_database(folder) as database,

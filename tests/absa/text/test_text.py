@@ -10,6 +10,8 @@ import absa
 from absa.formats.given import from_record
 from absa.inference.placing import Placer
 from absa.text import language
+from absa.text.sentences import sentence_starts
+from absa.text.words import find_words, occurrences, spell
 
 
 def answers(model, text):
@@ -56,14 +58,16 @@ FOREIGN = {
 }
 
 
-def test_a_review_that_the_model_cannot_read_is_counted_and_not_answered(exported, write, tmp_path, caplog):
+def test_a_review_that_the_model_cannot_read_is_counted_and_not_answered(
+    exported, write, tmp_path, caplog, browser_page
+):
     data = write(
         "reviews.txt", "\n".join(["The fan is awful.", *(f"{text} fan" for text in FOREIGN.values())])
     )
     for name in ("out.csv", "out.jsonl"):
         absa.predict(exported, data, out=tmp_path / name)
-        page = absa.report(tmp_path / name, out=tmp_path / f"{name}.html").read_text("utf-8")
-        assert "cannot read: 3 (fr 1, de 1, ja 1)" in " ".join(page.split())
+        with browser_page(absa.report(tmp_path / name, out=tmp_path / f"{name}.html").as_uri()) as page:
+            assert "left out: de 1, fr 1, ja 1. The model starter-multilingual" in page.inner_text("#scope")
     records = map(json.loads, (tmp_path / "out.jsonl").read_text("utf-8").splitlines())
     assert [(one["language"], len(one["aspects"])) for one in records] == [("en", 1), *((code, 0) for code in FOREIGN)]  # fmt: skip
     assert "3 of 4 reviews are in a language" in caplog.text
@@ -103,3 +107,20 @@ def test_hardly_any_real_english_review_is_lost(name, column, benchmark_data):
     with (benchmark_data / "absa" / "reviews" / f"{name}.csv").open(newline="", encoding="utf-8") as file:
         found = [language.detect(row[column]) for row in csv.DictReader(file)]
     assert found.count("en") > 0.998 * len(found)
+
+
+def test_words_and_sentences_in_scripts_with_marks_or_without_spaces():
+    hindi, chinese = "बैटरी अच्छी है। ठीक", "电池很好。iPhone屏幕差！"
+    assert spell(hindi, find_words(hindi)) == ["बैटरी", "अच्छी", "है", "।", "ठीक"]
+    pieces = spell(chinese, find_words(chinese, lambda run: [0, 2]))
+    assert pieces == ["电池", "很好", "。", "iPhone", "屏幕", "差", "！"]
+    assert spell("ดีที่", find_words("ดีที่", lambda run: range(5))) == ["ดี", "ที่"]
+    assert [sentence_starts(text)[0] for text in (hindi, chinese)] == [15, 5]
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "places"),
+    [("电池很好", "电池", [(0, 2)]), ("这个iPhone好", "iphone", [(2, 8)]), ("배터리가 좋다", "배터리", [(0, 3)]), ("कमी है", "कम", []), ("unboxes boxes", "box", [(8, 11)])],
+)  # fmt: skip
+def test_a_term_is_found_by_its_scripts_own_word_edges(text, term, places):
+    assert occurrences(text, term) == places

@@ -197,3 +197,10 @@ def test_a_piped_dump_is_the_same_artifact_as_its_file(write, shell, store_root)
 def test_real_dumps_have_their_known_edges(file, count, benchmark_data, extract):
     content = (benchmark_data / "kg" / f"wikidata-{file}").read_bytes()
     assert len(edges(extract(content, allow_truncated="head50" in file))) == count
+
+
+@pytest.mark.parametrize("dump", [JSON_DUMP, TRUTHY_DUMP], ids=["json", "truthy"])
+def test_names_come_in_the_language_that_is_asked_for(dump, extract):
+    assert extract(dump, language="DE").words["word"].to_pylist() == ["akku", "ding", "laptop"]
+    with pytest.raises(InputError, match="no language's code"):
+        extract(dump, language="German")
