@@ -20,6 +20,7 @@ OTHER = "other"
 _NAME_WEIGHT = 4  # in examples
 _SHARES = (2 / 7, 1 / 7, 4 / 7)  # in a meaning: the opinion's topics, its sentence's topics, and its words
 _LEAST_COSINE = 0.27  # with the name or an example of the nearest topic
+_LEAST_KINSHIP = 0.25  # the same, of the opinion's topics alone
 
 
 class Topics(Protocol):
@@ -87,7 +88,10 @@ class OwnTopics:
     def __call__(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> str:
         meaning = self._meaning(sentence, phrase, aspect)
         nearest = int((self._topics @ meaning).argmax())
-        return self.names[nearest] if (self._examples[nearest] @ meaning).max() >= _LEAST_COSINE else OTHER
+        examples, kinds = self._examples[nearest], slice(sentence.logits.topics.shape[1])
+        # "Too expensive" shares a word with "too tight", and nothing of what the model takes it to be about.
+        is_akin = (examples[:, kinds] @ meaning[kinds]).max() / _SHARES[0] >= _LEAST_KINSHIP
+        return self.names[nearest] if is_akin and (examples @ meaning).max() >= _LEAST_COSINE else OTHER
 
 
 def _unit(vector: Matrix) -> Matrix:
