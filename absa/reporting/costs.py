@@ -8,6 +8,7 @@ from scipy import stats
 
 from absa.reporting.tally import WHOLE, Tally
 
+_MOST = 200_000  # reviews, drawn by lot; more would only cost memory
 _FEWEST = 5  # rated reviews with the complaint, and without it
 
 
@@ -29,8 +30,9 @@ def estimate(tally: Tally) -> dict[int, Cost]:
     from statsmodels.regression.linear_model import OLS
 
     stars = np.array(tally.source.stars, float)
-    is_rated = tally.is_counted & ~np.isnan(stars)
-    complaints, stars = tally.complaints[:, is_rated], stars[is_rated]
+    rated = np.flatnonzero(tally.is_counted & ~np.isnan(stars))
+    rated = np.sort(np.random.default_rng(0).permutation(rated)[:_MOST])
+    complaints, stars = tally.complaints[:, rated], stars[rated]
     counts = complaints.sum(1)
     topics = [at for at in tally.studied(_FEWEST) if _FEWEST <= counts[at] <= len(stars) - _FEWEST]
     if not topics or len(stars) < 2 * len(topics) + _FEWEST or not np.ptp(stars):

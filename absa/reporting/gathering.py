@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from absa.reporting import dates, personal, ratings
 from absa.reporting.answering import Answerer
 from absa.reporting.corrections import Corrections
 from absa.reporting.mentions import Mentions, found_in
+from absa.reporting.spools import Citations
 from absa.text.words import printable
 from absa.training.starter import MULTILINGUAL
 from kgembed.common import InputError, tables
@@ -45,10 +47,8 @@ class Gathered:
     mentions: Mentions
     groups: dict[str, list[str]]  # by the --by column's name
     rating_column: str | None
-    has_rows: bool  # that a spreadsheet shows; else `rows` counts the reviews
-    texts: list[str] = field(default_factory=list)
-    rows: list[int] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
+    has_rows: bool  # that a spreadsheet shows; else a citation counts the reviews
+    citations: Citations = field(default_factory=Citations)
     left_out: list[str] = field(default_factory=list)  # BLANK, an unread language, or nothing
     days: list[date | None] | None = None
     stars: list[float | None] | None = None
@@ -64,7 +64,7 @@ class _Column:
         self.places: dict[str, str] = {}
 
     def add(self, review: Review) -> None:
-        self._cells.append(cell := _value(review, self.name))
+        self._cells.append(cell := sys.intern(_value(review, self.name)))
         if cell:
             self.places.setdefault(cell, review.place)
 
@@ -83,7 +83,9 @@ def _value(review: Review, column: str) -> str:
         value = int(value)
     if isinstance(value, int) and not isinstance(value, bool):
         return str(value)
-    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    text = (
+        str(value).strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    )
     return "" if is_gap(text) else text if text.isascii() else printable(text)
 
 
@@ -126,7 +128,7 @@ def gather(
     pending: dict[int, Review] = {}
     met: dict[tuple[str, ...], tuple[int, object]] = {}
     for review in chain(sample, reviews):
-        at, text, review = len(own.texts), review.text, with_aspects(review)
+        at, text, review = len(own.left_out), review.text, with_aspects(review)
         row_id, cells = _value(review, id_column), [_value(review, name) for name in groups]
         found = found_in(review)
         is_answered = review.aspects is not None and all(row[4] or row[5] for row in found)
@@ -145,15 +147,14 @@ def gather(
             terms = (*(pending[at].aspects or ()), *named) if at in pending else named
             bare = tuple(Aspect(one.term, one.start, one.end) for one in terms)
             pending[at] = Review(text, bare or None, place=review.place)
-        if at < len(own.texts):
+        if at < len(own.left_out):
             continue
         own.skipped += review.skipped_rows
-        own.texts.append(text)
         own.left_out.append(left_out)
-        own.rows.append(review.place.row if isinstance(review.place, RowPlace) else at + 1)
-        own.ids.append(_shown_id(review, id_column, row_id, asked.mask))
+        row = review.place.row if isinstance(review.place, RowPlace) else at + 1
+        own.citations.append(row, _shown_id(review, id_column, row_id, asked.mask), text)
         for values, cell in zip(groups.values(), cells, strict=True):
-            values.append(cell)
+            values.append(sys.intern(cell))
         for understood in filter(None, (days, stars)):
             understood.add(review)
 
@@ -175,7 +176,7 @@ def _shown_id(review: Review, column: str, row_id: str, mask: bool) -> str:
 def add_answers(own: Gathered, pending: Mapping[int, Review], answer: Answerer, correct: Corrections) -> None:
     for at, (found, language) in answer(pending) if pending else ():
         own.left_out[at] = language or ""
-        own.mentions.add(at, own.texts[at], correct(own.texts[at], found))
+        own.mentions.add(at, pending[at].text, correct(pending[at].text, found))
     if all(own.left_out) and (languages := sorted(set(own.left_out) - {BLANK})):
         raise InputError(f"The model could read no review. They are in: {', '.join(languages)}. {USE_OTHER}")
     if all(own.left_out):

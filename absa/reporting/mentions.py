@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from absa.records import LABELS, Review, require_labels
 from absa.reporting import personal
+from absa.reporting.spools import Blocks
 
 # The phrase's start and end, the aspect's, the polarity, the topic and the confidence. No span is 0 to 0.
 Found = tuple[int, int, int, int, str, str | None, float | None]
@@ -39,7 +40,7 @@ class Mentions:
     def __init__(self, least_confidence: float | None, mask: bool) -> None:
         self._least_of_opinions, self._mask = least_confidence or 0, mask
         self.least_of_aspects = LEAST_OF_ASPECTS if least_confidence is None else least_confidence
-        self.numbers = bytearray()  # the FIELDS of each mention in turn, as int32
+        self.blocks = Blocks(len(FIELDS))
         # Each is numbered as it is met.
         self.topics: dict[str, int] = {}
         self.terms: dict[str, int] = {}
@@ -47,7 +48,7 @@ class Mentions:
 
     def add(self, review: int, text: str, found: Iterable[Found]) -> None:
         topics, terms, phrases = self.topics, self.terms, self.phrases
-        has_address = "@" in text
+        has_address, rows = "@" in text, bytearray()
 
         def number(known: dict[str, int], start: int, end: int) -> int:
             """A part of an address or of a phone number gets none, for it would show as a reason."""
@@ -61,7 +62,7 @@ class Mentions:
             if (polarity := _POLARITIES.get(label)) is None or (topic is None and term == NONE):
                 continue
             least = self.least_of_aspects if topic is None else self._least_of_opinions
-            self.numbers += _ROW.pack(
+            rows += _ROW.pack(
                 review,
                 topics.setdefault(topic, len(topics)) if topic else NONE,
                 term,
@@ -72,3 +73,4 @@ class Mentions:
                 first,
                 last,
             )
+        self.blocks.append(review, bytes(rows))

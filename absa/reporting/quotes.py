@@ -19,11 +19,11 @@ _MARGIN = 400  # beyond those, so that a tag or an address that is cut still sho
 
 
 def draw(mentions: pd.DataFrame, reasons: list[str], groups: list[np.ndarray]) -> pd.DataFrame:
-    """In an order drawn by lot, since the surest answers alone would hide the errors.
+    """In the order of their `lot`, since the surest answers alone would hide the errors.
 
     Of too many, each topic and reason keeps its first ones, and then each group does; complaints first.
     """
-    drawn = mentions.sample(frac=1, random_state=0)
+    drawn = mentions.sort_values("lot", ignore_index=True)
     if len(drawn) <= MOST:
         return drawn
     keys = [drawn["topic"], drawn["polarity"]]

@@ -1,12 +1,12 @@
 """Grouping the phrases of a topic's opinions: "runs small", "too small" and "a bit small in the bust"."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
-import pandas as pd
 
 from absa.reporting.mentions import NONE
+from absa.reporting.spools import Numbers
 from absa.text.phrases import VAGUE, Gist, gist, has_synonym
 from absa.text.sentences import unescape, without_markup
 from absa.text.words import printable
@@ -28,30 +28,28 @@ def _head(own: Gist, counts: dict[Gist, int]) -> Gist:
     return max([own, *(part for part in parts if not part[1] <= VAGUE)], key=lambda part: counts.get(part, 0))
 
 
-def group_phrases(mentions: pd.DataFrame, phrases: Sequence[str]) -> tuple[np.ndarray, list[str]]:
-    """Each mention's group, or NONE; and each group's name, which is its head's commonest plain wording."""
-    keys = ["topic", "polarity", "phrase"]
-    grouped = mentions.groupby(keys)
-    distinct = grouped.size().reset_index(name="count")
-    wordings = [*map(_cleaned, phrases), ""]  # NONE is the last
-    gists = {wording: gist(wording) for wording in set(wordings)}
+def group_phrases(
+    topics: Numbers, numbers: Numbers, counts: Numbers, phrases: Sequence[str]
+) -> tuple[Numbers, list[str]]:
+    """From each phrase's count under each topic, in the topics' order: its group there, or NONE.
 
-    groups, names = np.full(len(distinct), NONE), list[str]()
-    for _, rows in distinct.groupby(keys[:2]):
-        said = [wordings[phrase] for phrase in rows["phrase"].tolist()]
+    With each group's name, which is its head's commonest plain wording.
+    """
+    groups, names = np.full(len(numbers), NONE), list[str]()
+    for start, end in pairwise([*np.flatnonzero(np.diff(topics, prepend=-1)), len(topics)]):
+        said = ["" if at == NONE else _cleaned(phrases[at]) for at in numbers[start:end].tolist()]
         uses: dict[str, int] = {}
-        for wording, count in zip(said, rows["count"].tolist(), strict=True):
+        for wording, count in zip(said, counts[start:end].tolist(), strict=True):
             uses[wording] = uses.get(wording, 0) + count
-        counts: dict[Gist, int] = {}
+        gists = {wording: gist(wording) for wording in uses}
+        sizes: dict[Gist, int] = {}
         commonest: dict[Gist, str] = {}
-        for wording in sorted(
-            uses, key=lambda wording: (has_synonym(wording), -uses[wording], len(wording), wording)
-        ):
+        for wording in sorted(uses, key=lambda one: (has_synonym(one), -uses[one], len(one), one)):
             if (own := gists[wording])[1]:
-                counts[own] = counts.get(own, 0) + uses[wording]
+                sizes[own] = sizes.get(own, 0) + uses[wording]
                 commonest.setdefault(own, wording)
-        heads = {own: _head(own, counts) for own in counts}
-        numbers = {head: len(names) + at for at, head in enumerate(dict.fromkeys(heads.values()))}
-        names += map(commonest.__getitem__, numbers)
-        groups[rows.index] = [numbers[heads[own]] if (own := gists[one]) in heads else NONE for one in said]
-    return groups[grouped.ngroup()], names
+        heads = {own: _head(own, sizes) for own in sizes}
+        known = {head: len(names) + at for at, head in enumerate(dict.fromkeys(heads.values()))}
+        names += map(commonest.__getitem__, known)
+        groups[start:end] = [known[heads[own]] if (own := gists[one]) in heads else NONE for one in said]
+    return groups, names

@@ -100,7 +100,7 @@ def report(
     with _uncollected():
         source, pending = gather(reviews, asked, Mentions(min_confidence, mask), correct)
     source.skipped = reading.skipped = reading.skipped + source.skipped
-    reading.conclude(len(source.texts))
+    reading.conclude(len(source.left_out))
     add_answers(source, pending, Answerer(model or starter.NAME, examples, device, any_language), correct)
     del pending
 

@@ -10,7 +10,7 @@ import pandas as pd
 from absa.records import LABELS
 from absa.reporting.changes import ANY, Finding
 from absa.reporting.costs import Cost
-from absa.reporting.mentions import NONE
+from absa.reporting.spools import parted
 from absa.reporting.tally import COUNTS, Tally
 from absa.text.words import printable
 from kgembed.common import tables
@@ -25,8 +25,8 @@ def counts(tally: Tally, costs: Mapping[int, Cost]) -> pd.DataFrame:
     columns = [[""] * len(tally.is_counted), *tally.source.groups.values()]
     facets = pd.DataFrame({key: pd.Categorical(own) for key, own in zip(groups, columns, strict=True)})
     if tally.days is not None:
-        months = tally.days.to_numpy().astype("datetime64[M]").astype(str)
-        facets["month"] = pd.Categorical(np.where(tally.days.isna(), "", months))
+        codes, months = pd.factorize(tally.days.dt.to_period("M"), sort=True)
+        facets["month"] = pd.Categorical.from_codes(codes + 1, pd.Index(["", *map(str, months)]))
     facets = facets[tally.is_counted]
 
     parts = []
@@ -53,11 +53,15 @@ def reasons(tally: Tally) -> pd.DataFrame:
     """The reviews that give each phrase and each aspect, under each topic."""
     parts = []
     for kind, names in (("phrase", tally.phrases), ("term", [term.name for term in tally.terms])):
-        own = tally.mentions[tally.mentions[kind] != NONE]
-        own = own.groupby(["topic", "polarity", kind], as_index=False).agg(reviews=("review", "nunique"))
-        parts.append(
-            own.assign(kind=kind.replace("term", "aspect"), reason=np.array(names, object)[own[kind]])
-        )
+        pairs, reviews = tally.reasons(kind)
+        (topics, polarities), numbers = divmod(parted(pairs)[0], len(LABELS)), parted(pairs)[1]
+        own = {
+            "topic": topics,
+            "polarity": polarities,
+            "reason": np.array(names, object)[numbers],
+            "reviews": reviews,
+        }
+        parts.append(pd.DataFrame(own).assign(kind=kind.replace("term", "aspect")))
     table = pd.concat(parts).sort_values(["topic", "polarity", "reviews"], ascending=[True, False, False])
     table = table.assign(
         topic=np.array(tally.topics, object)[table["topic"]], polarity=np.array(LABELS)[table["polarity"]]

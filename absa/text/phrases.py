@@ -4,7 +4,7 @@ The stems and synonyms are English. Of other languages, it knows the commonest n
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import regex
@@ -85,7 +85,7 @@ def _stemmer() -> Any:
     return EnglishStemmer()
 
 
-@cache
+@lru_cache(1 << 17)
 def _stem(word: str) -> str:
     stem = _stemmer().stem(_SAME.get(word, word))
     stem = _stemmer().stem(_SAME[stem]) if stem in _SAME else stem

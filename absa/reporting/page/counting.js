@@ -1,4 +1,4 @@
-// Counting reviews. All that is counted has a key: each polarity of each topic and of any topic, then each reason.
+// Counting reviews, by adding up cells: the reviews that no menu can tell apart. keys.py numbers what is counted.
 
 const data = JSON.parse(byId("data").textContent);
 const { topics, time } = data;
@@ -18,46 +18,39 @@ function unpacked([width, text]) {
   for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
   return new { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array }[width](bytes.buffer);
 }
-const [keys, keyCounts, leftOut] = [data.keys, data.keyCounts, data.leftOut].map(unpacked);
-// Each has a code for each review. That of an undated review is one past the last period's.
+const [sizes, keys, keyHits, keyCounts, leftOut] = [data.sizes, data.keys, data.hits, data.keyCounts, data.leftOut].map(unpacked);
+// Each has a code for each cell. That of an undated one is one past the last period's.
 const facets = [...data.facets, ...(time ? [time] : [])];
 for (const facet of [...facets, ...(time ? [data.dates] : [])]) facet.codes = unpacked(facet.codes);
 if (time?.codes.includes(time.steps.length)) time.values.push("(undated)");
 
-// Calls `visit` with each review that has the chosen codes, and with the range of its keys.
+// Calls `visit` with each cell that has the chosen codes, and with the range of its keys.
 function eachChosen(chosen, visit, withLeftOut = false) {
   const tests = facets.flatMap((facet, at) => (chosen[at] < 0 ? [] : [[facet.codes, chosen[at]]]));
-  for (let review = 0, end = 0; review < keyCounts.length; review++) {
-    end += keyCounts[review];
-    if (leftOut[review] && !withLeftOut) continue;
-    if (tests.every(([codes, code]) => codes[review] === code)) visit(review, end - keyCounts[review], end);
+  for (let cell = 0, end = 0; cell < sizes.length; cell++) {
+    end += keyCounts[cell];
+    if (leftOut[cell] && !withLeftOut) continue;
+    if (tests.every(([codes, code]) => codes[cell] === code)) visit(cell, end - keyCounts[cell], end);
   }
 }
 
-// The chosen reviews: their number, and how many have each key and mention each topic.
-function totals(chosen) {
-  const all = { reviews: 0, hits: new Int32Array(FIRST_REASON + reasons.length), mentions: new Int32Array(ANY + 1) };
-  eachChosen(chosen, (_, start, end) => {
-    all.reviews++;
-    for (let at = start; at < end; at++) {
-      const key = keys[at];
-      all.hits[key]++;
-      if (key < FIRST_REASON && (at === start || topicOf(keys[at - 1]) !== topicOf(key))) all.mentions[topicOf(key)]++;
-    }
-  });
-  return all;
-}
-
-// The same for each value of a facet that has any reviews, but only for the keys from `first` to before `last`.
+// For each value of a facet: its chosen reviews, and how many have each key from `first` to before `last`.
 function grouped(chosen, facet, first, last) {
   const groups = [];
-  eachChosen(chosen, (review, start, end) => {
-    const code = facet.codes[review];
+  eachChosen(chosen, (cell, start, end) => {
+    const code = facet?.codes[cell] ?? 0;
     const group = (groups[code] ??= { code, reviews: 0, hits: new Int32Array(last - first) });
-    group.reviews++;
-    for (let at = start; at < end && keys[at] < last; at++) if (keys[at] >= first) group.hits[keys[at] - first]++;
+    group.reviews += sizes[cell];
+    for (let at = start; at < end && keys[at] < last; at++) if (keys[at] >= first) group.hits[keys[at] - first] += keyHits[at];
   });
   return groups.filter(Boolean);
+}
+
+// The same for all the chosen reviews and all keys, the last of which count the mentions of each topic.
+function totals(chosen) {
+  const count = FIRST_REASON + reasons.length + topics.length;
+  const [all = { reviews: 0, hits: new Int32Array(count) }] = grouped(chosen, null, 0, count);
+  return { ...all, mentions: all.hits.subarray(count - topics.length) };
 }
 
 // Wilson's 95% interval of a share.

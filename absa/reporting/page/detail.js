@@ -1,7 +1,7 @@
 // One topic: its course, its reasons, its quotes and its groups.
 
 function quoteItem(quote) {
-  const { text, spans, review, row, id, stars } = quote;
+  const { text, spans, cell, row, id, stars } = quote;
   const letters = [...text];
   const cuts = [...new Set([0, ...spans, letters.length])].sort((a, b) => a - b);
   const parts = cuts.slice(1).map((end, at) => {
@@ -12,18 +12,18 @@ function quoteItem(quote) {
   const facts = [
     `${data.hasRows ? "Row" : "Review"} ${row}${data.file && ` of ${data.file}`}`,
     id && id !== String(row) && `ID: ${id}`,
-    data.facets.map((facet, at) => facet.name !== data.rating && named(at, facet.codes[review])),
+    data.facets.map((facet, at) => facet.name !== data.rating && named(at, facet.codes[cell])),
     stars !== null && `${data.rating}: ${stars}`,
-    time && data.dates.values[data.dates.codes[review]],
+    time && data.dates.values[data.dates.codes[cell]],
   ];
   const [opener, menus] = marking(quote);
   return html("li", {}, html("q", {}, parts), html("small", {}, nodes(facts).join(" · "), " ", opener), menus);
 }
 
 function quoteList(all, key, polarityKey) {
-  const isChosen = (review) => facets.every((facet, at) => [-1, facet.codes[review]].includes(view.chosen[at]));
-  const own = quotes.filter((quote) => quote.key === polarityKey && [quote.key, quote.phrase, quote.aspect].includes(key) && isChosen(quote.review));
-  const each = [...Map.groupBy(own, (quote) => quote.review).values()].map(([first]) => first);
+  const isChosen = (cell) => facets.every((facet, at) => [-1, facet.codes[cell]].includes(view.chosen[at]));
+  const own = quotes.filter((quote) => quote.key === polarityKey && [quote.key, quote.phrase, quote.aspect].includes(key) && isChosen(quote.cell));
+  const each = [...Map.groupBy(own, (quote) => quote.row).values()].map(([first]) => first);
   const list = html("ul", { id: "quotes" });
   const isSample = each.length < all.hits[key];
   return [

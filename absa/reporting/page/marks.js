@@ -2,8 +2,8 @@
 
 const LABELS = ["positive", "neutral", "negative"];
 const NOUNS = ["Praise", "No clear opinion", "Complaints"];
-const quotes = data.quotes.map(([review, key, phrase, aspect, text, spans, row, id, stars, target]) =>
-  ({ review, key, phrase, aspect, text, spans, row, id, stars, target }));
+const quotes = data.quotes.map(([cell, key, phrase, aspect, text, spans, row, id, stars, target]) =>
+  ({ cell, key, phrase, aspect, text, spans, row, id, stars, target }));
 
 // Each quote's polarity and topic, by its target. The browser keeps them over a reload, where it may.
 const STORE = `absa marks ${location.pathname}`;

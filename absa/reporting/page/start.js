@@ -9,10 +9,10 @@ const menus = facets.map((facet, at) => {
 function scope() {
   const left = Array(data.languages.length + 2).fill(0); // those that count, those without text, and each language's
   let [first, last] = [Infinity, -1];
-  eachChosen(view.chosen, (review) => {
-    left[leftOut[review]]++;
-    const code = data.dates?.codes[review];
-    if (!leftOut[review] && code < data.dates?.values.length) [first, last] = [Math.min(first, code), Math.max(last, code)];
+  eachChosen(view.chosen, (cell) => {
+    left[leftOut[cell]] += sizes[cell];
+    const code = data.dates?.codes[cell];
+    if (!leftOut[cell] && code < data.dates?.values.length) [first, last] = [Math.min(first, code), Math.max(last, code)];
   }, true);
   const unread = data.languages.flatMap((language, at) => (left[at + 2] ? `${language} ${number(left[at + 2])}` : []));
   const range = [...new Set([first, last])].map((code) => data.dates?.values[code]);

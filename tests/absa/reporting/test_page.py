@@ -7,7 +7,7 @@ import pytest
 
 import absa
 from absa.formats.readers import stream_file
-from absa.reporting import page as pages, quotes
+from absa.reporting import page as pages, quotes, spools
 
 
 def said(text, phrase, polarity, topic, aspect=None, **fields):
@@ -173,6 +173,16 @@ def test_a_rare_topic_shows_markup_stays_text_and_many_quotes_are_sampled(
         page.click("#complaining .link")
         assert page.locator("img").count() == 0 and page.inner_text("q >> nth=0").startswith(markup[:-1])
         assert "a sample: 24 of these 40" in page.inner_text("#quoted")
+
+
+def test_many_blocks_on_disk_give_what_one_in_memory_gives(browser_page, url, tmp_path, monkeypatch):
+    whole = absa.report(RECORDS, **OPTIONS)
+    monkeypatch.setattr(spools, "_BLOCK", 250)
+    monkeypatch.setattr(spools, "_IN_MEMORY", 100)
+    parted = absa.report(RECORDS, out=tmp_path / "r.html", **OPTIONS)
+    assert parted.counts.equals(whole.counts) and parted.reasons.equals(whole.reasons)
+    with browser_page(url) as one, browser_page(parted.as_uri()) as other:
+        assert one.text_content("main") == other.text_content("main")
 
 
 def test_reviews_without_any_opinion_still_make_a_page(browser_page, tmp_path):

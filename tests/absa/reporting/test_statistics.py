@@ -40,7 +40,7 @@ def study_of(days, products, flags):
     mentions, (reviews, topics) = Mentions(None, False), np.nonzero(flags)
     mentions.topics = {name: at for at, name in enumerate(TOPICS)}
     rows = np.stack(np.broadcast_arrays(reviews, topics, NONE, NONE, NEGATIVE, 0, 0, 0, 0), axis=1)
-    mentions.numbers += rows.astype(np.int32).tobytes()
+    mentions.blocks.append(0, rows.astype(np.int32).tobytes())
     source = Gathered(
         mentions, {"product": products.tolist()}, None, False, left_out=[""] * len(days), days=days
     )
