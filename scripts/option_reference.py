@@ -12,7 +12,8 @@ from kgembed.cli import cli as kgembed
 PAGE = Path(__file__).parents[1] / "docs" / "options.md"
 HEAD = """# Options
 
-Every command, as its `--help` gives it. In Python, `--text-column` is `text_column=`. `python scripts/option_reference.py` writes this page.
+Every command, as its `--help` gives it. In Python, `--text-column` is `text_column=`.
+`python scripts/option_reference.py` writes this page.
 """
 
 
