@@ -1,22 +1,22 @@
 """Time to equal validation MRR: PyKEEN's own training loop beside `kgembed train`, in one run.
 
 PyKEEN trains until the limit, and its time is that of its best check, without start-up, reading and
-validation. Ours trains for ever more epochs until it reaches that MRR, and is timed twice: its loop, with
-validation, and the whole command.
+validation. Ours trains for ever more epochs until it reaches that MRR, and is timed twice: its loop
+and the whole command.
 """
 
 import json
-import tempfile
 import time
 
 import click
-from measure import print_row, run
+from race import race
 
 from kgembed.common.devices import choose_device
 from kgembed.graph.splits import with_held_out
 from kgembed.sources import open_source
 from kgembed.training import pykeen_loop
-from kgembed.training.recipe import check_options, make_recipe
+from kgembed.training.defaults import make_recipe
+from kgembed.training.recipe import check_options
 
 
 @click.command(help=__doc__)
@@ -31,12 +31,11 @@ def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None
     options = check_options(
         {"model": model, "trainer": "pykeen", "epochs": 10**6, "device": device} | json.loads(peer)
     )
-    recipe = make_recipe(
-        options, content.entities.num_rows, content.relations.num_rows, len(content.splits["train"])
-    )
+    recipe = make_recipe(options, content.size)
     click.echo(recipe, err=True)
     theirs = pykeen_loop.prepare(content, recipe)
-    validate, checks, started = pykeen_loop.validator(theirs, content, recipe), [], time.monotonic()
+    validate = pykeen_loop.validator(theirs, content.splits["valid"], content.all_triples, recipe)
+    checks, started = [], time.monotonic()
 
     def goes_on(epoch: int, loss: float) -> bool:
         nonlocal started
@@ -48,20 +47,7 @@ def main(graph: str, model: str, minutes: float, device: str, peer: str) -> None
 
     pykeen_loop.run(theirs, content, recipe, goes_on)
     goal, their_seconds = max(checks, key=lambda check: check[0])
-
-    print_row("Loop", "Validation MRR", "Seconds", "Times sooner")
-    print_row("PyKEEN", f"{goal:.4f}", f"{their_seconds:.0f}", 1)
-    for count in (4, 5, 6, 7, 8, 11, 15, 21, 30, 42, 60, 85, 120):
-        with tempfile.TemporaryDirectory() as store:
-            arguments = [graph, "--model", model, "--epochs", count, "--device", device]
-            path, seconds, _ = run("kgembed", "train", *arguments, store=store)
-            metrics = json.loads(run("kgembed", "show", path, store=store)[0])["metrics"]
-        if (mrr := metrics["valid"]["mrr"]) >= goal:
-            for part, spent in (("loop", metrics["history"][-1]["seconds"]), ("whole command", seconds)):
-                name = f"kgembed, --epochs {count}: {part}"
-                print_row(name, f"{mrr:.4f}", f"{spent:.1f}", f"{their_seconds / spent:.1f}")
-            return
-    raise click.ClickException(f"kgembed did not reach {goal:.4f}.")
+    race("PyKEEN", goal, their_seconds, graph, "--model", model, "--dim", recipe.dim, "--device", device)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Filtered test MRR and training time, as Markdown rows."""
 
 import json
+import os
 import shlex
 import tempfile
 from itertools import product
@@ -16,17 +17,19 @@ from measure import print_row, run, spread
 @click.option("--seeds", default="14", show_default=True)
 @click.option("--options", default="", help="More options for `kgembed train`.")
 def main(graphs: tuple[str, ...], models: str, seeds: str, options: str) -> None:
-    print_row("Graph", "Model", "Seeds", "MRR", "Hits@10", "Seconds")
+    print_row("Graph", "Model", "Seeds", "MRR", "Hits@10", "Seconds", "CPU seconds")
     for graph, model in product(graphs, models.split(",")):
-        scores, times = [], []
+        scores, times, cpu_times = [], [], []
         for seed in seeds.split(","):
             with tempfile.TemporaryDirectory() as store:
                 arguments = [graph, "--model", model, "--seed", seed, *shlex.split(options)]
+                before = sum(os.times()[2:4])  # of children
                 path, seconds, _ = run("kgembed", "train", *arguments, store=store)
+                cpu_times.append(sum(os.times()[2:4]) - before)
                 scores.append(json.loads(run("kgembed", "evaluate", path, "--json", store=store)[0]))
                 times.append(seconds)
-        figures = (spread([score[name] for score in scores]) for name in ("mrr", "hits_at_10"))
-        print_row(Path(graph).name, model, seeds, *figures, spread(times, 0))
+        figures = (spread([score[name] for score in scores], 4) for name in ("mrr", "hits_at_10"))
+        print_row(Path(graph).name, model, seeds, *figures, spread(times, 0), spread(cpu_times, 0))
 
 
 if __name__ == "__main__":

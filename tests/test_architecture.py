@@ -43,7 +43,7 @@ def test_public_functions_document_their_parameters(package):
             "torch pandas nltk spacy transformers",
         ),
         ("kgembed.training.fast, absa.training.loop", "nltk spacy duckdb onnxruntime pyoxigraph"),
-        ("kgembed.training.loop", "pykeen"),
+        ("kgembed.training.fast", "pykeen"),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_needed(modules, unwanted, shell):

@@ -26,7 +26,7 @@ MANIFEST = "manifest.json"
 _CHECKPOINTS, _SCRATCH = "checkpoints", "scratch"
 _MAKERS = {"graph": "kgembed extract", "kge": "kgembed train"}
 # They are part of each artifact's name. Raise a stage's number when its results change.
-STAGES = {"graph": 1, "vectors": 1}
+STAGES = {"graph": 1, "vectors": 2}
 
 Json = dict[str, Any]
 PathLike = str | os.PathLike[str]

@@ -1,8 +1,9 @@
 """A knowledge graph in memory, and its Parquet files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,13 @@ RELATIONS = pa.schema({"id": pa.string(), "label": pa.string(), "links_words": p
 WORDS = pa.schema({"word": pa.string(), "entity": pa.int32(), "pos": pa.string()})
 ALIASES = pa.schema({"entity": pa.int32(), "alias": pa.string()})
 TYPES = pa.schema({"entity": pa.int32(), "type": pa.string()})  # stored only by a graph that has some
+_TRIPLES = pa.schema({"head": pa.int32(), "relation": pa.int32(), "tail": pa.int32(), "split": pa.int8()})
+
+
+class Size(NamedTuple):
+    entities: int
+    relations: int
+    triples: int  # for training
 
 
 def table(schema: pa.Schema, **columns: object) -> pa.Table:
@@ -43,8 +51,12 @@ def words_from_ids(ids: Sequence[str]) -> pa.Table:
 
 
 def read_table(artifact: Artifact, name: str, columns: list[str] | None = None) -> pa.Table:
+    return read_file(artifact.file(f"{name}.parquet"), columns)
+
+
+def read_file(path: Path, columns: list[str] | None = None) -> pa.Table:
     # `pq.read_table` would import pandas, which takes longer than the read.
-    with pq.ParquetFile(artifact.file(f"{name}.parquet")) as file:
+    with pq.ParquetFile(path) as file:
         return file.read(columns)
 
 
@@ -59,6 +71,14 @@ def read_types(artifact: Artifact) -> pa.Table | None:
 
 def write_table(content: pa.Table, folder: Path, name: str) -> None:
     pq.write_table(content, folder / f"{name}.parquet", compression="zstd")
+
+
+def write_triples(pieces: Iterable[tuple[str, Triples]], folder: Path) -> None:
+    """Each piece comes with the name of its split."""
+    with pq.ParquetWriter(folder / "triples.parquet", _TRIPLES, compression="zstd") as file:
+        for split, triples in pieces:
+            codes = np.full(len(triples), SPLITS.index(split), np.int8)
+            file.write_table(pa.table([*triples.T.astype(np.int32), codes], schema=_TRIPLES))
 
 
 def distinct(triples: Triples) -> Triples:
@@ -114,6 +134,10 @@ class Graph:
     def all_triples(self) -> Triples:
         return np.concatenate([self.splits[split] for split in SPLITS])
 
+    @property
+    def size(self) -> Size:
+        return Size(self.entities.num_rows, self.relations.num_rows, len(self.splits["train"]))
+
     def summary(self) -> Json:
         sizes = {f"{split}_triples": len(self.splits[split]) for split in SPLITS}
         nodes = polarity.node_scores(self.entities["id"]) != 0
@@ -122,9 +146,7 @@ class Graph:
         return {"entities": self.entities.num_rows, "relations": self.relations.num_rows, **sizes}
 
     def save(self, folder: Path) -> None:
-        columns = dict(zip(("head", "relation", "tail"), self.all_triples.T.astype(np.int32), strict=True))
-        split = np.repeat(np.arange(3, dtype=np.int8), [len(self.splits[split]) for split in SPLITS])
-        write_table(pa.table({**columns, "split": split}), folder, "triples")
+        write_triples(((split, self.splits[split]) for split in SPLITS), folder)
         write_table(self.entities, folder, "entities")
         write_table(self.relations, folder, "relations")
         write_table(self.words, folder, "words")

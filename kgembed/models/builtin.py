@@ -1,4 +1,4 @@
-"""TransE, DistMult, ComplEx and ANALOGY as PyKEEN models. Training updates their own tables."""
+"""TransE, DistMult, ComplEx and ANALOGY as PyKEEN models."""
 
 from typing import Any
 

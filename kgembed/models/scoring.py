@@ -15,7 +15,14 @@ _MOST_DIFFERENCES = 1 << 26  # numbers: 256 MiB
 
 
 class Scorer(Protocol):
-    """Shapes: entities, relations and queries [B, D]; candidates [C, D]; scores [B, C]."""
+    """Shapes: entities, relations and queries [B, D]; candidates [C, D]; scores [B, C].
+
+    A further axis in front makes groups, each with its own candidates.
+    """
+
+    @property
+    def precision(self) -> torch.dtype:
+        """Of the large products."""
 
     def query(self, entities: Tensor, relations: Tensor) -> Tensor: ...
 
@@ -35,12 +42,16 @@ class Scorer(Protocol):
         self, queries: Tensor, candidates: Tensor, scores: Tensor, upstream: Tensor
     ) -> tuple[Tensor, Tensor]: ...
 
-    def n3_gradient(self, vectors: Tensor) -> Tensor:
-        """The gradient of the sum of the cubed moduli."""
+    def moduli(self, vectors: Tensor) -> Tensor:
+        """For each number, the modulus of its coordinate. N3's gradient is 3 x moduli x vectors."""
 
 
 def _as_complex(vectors: Tensor) -> Tensor:
     return torch.view_as_complex(vectors.unflatten(-1, (-1, 2)))
+
+
+def _as_real(vectors: Tensor) -> Tensor:
+    return torch.view_as_real(vectors).flatten(-2)
 
 
 @dataclass(frozen=True)
@@ -54,17 +65,18 @@ class Bilinear:
         split = self.scalars
         if split == entities.size(-1):
             return entities * relations
-        rotated = _as_complex(entities[..., split:]) * _as_complex(relations[..., split:])
-        flat = torch.view_as_real(rotated).flatten(-2)
+        flat = _as_real(_as_complex(entities[..., split:]) * _as_complex(relations[..., split:]))
         return torch.cat([entities[..., :split] * relations[..., :split], flat], dim=-1) if split else flat
 
     def invert(self, relations: Tensor) -> Tensor:
+        if self.scalars == relations.size(-1):
+            return relations
         signs = relations.new_ones(relations.size(-1))
         signs[self.scalars + 1 :: 2].neg_()
         return relations * signs
 
     def scores(self, queries: Tensor, candidates: Tensor) -> Tensor:
-        return queries.to(self.precision) @ candidates.to(self.precision).T
+        return queries.to(self.precision) @ candidates.to(self.precision).mT
 
     def ranking_keys(self, queries: Tensor, candidates: Tensor) -> Tensor:
         return queries @ candidates.T
@@ -76,13 +88,16 @@ class Bilinear:
         self, queries: Tensor, candidates: Tensor, scores: Tensor, upstream: Tensor
     ) -> tuple[Tensor, Tensor]:
         to_queries = upstream @ candidates.to(self.precision)
-        return to_queries.float(), (upstream.T @ queries.to(self.precision)).float()
+        return to_queries.float(), (upstream.mT @ queries.to(self.precision)).float()
 
-    def n3_gradient(self, vectors: Tensor) -> Tensor:
-        moduli = vectors.square()
-        real, imaginary = moduli[:, self.scalars :: 2], moduli[:, self.scalars + 1 :: 2]
-        imaginary.copy_(real.add_(imaginary))
-        return moduli.sqrt_().mul_(vectors).mul_(3)
+    def moduli(self, vectors: Tensor) -> Tensor:
+        split = self.scalars
+        if split == vectors.size(-1):
+            return vectors.abs()
+        squares = vectors[..., split:].square()
+        moduli = (squares[..., ::2] + squares[..., 1::2]).sqrt_()
+        twice = _as_real(torch.complex(moduli, moduli))  # the fastest way to repeat each number
+        return torch.cat([vectors[..., :split].abs(), twice], dim=-1) if split else twice
 
 
 @dataclass(frozen=True)
@@ -90,6 +105,7 @@ class Translation:
     """TransE. Always in float32: a distance is a small difference of large products."""
 
     norm: int = 2
+    precision = torch.float32
 
     def query(self, entities: Tensor, relations: Tensor) -> Tensor:
         return entities + relations
@@ -101,13 +117,14 @@ class Translation:
         keys = self.ranking_keys(queries, candidates)
         if self.norm == 1:
             return keys
-        return keys.neg_().add_(queries.square().sum(1, keepdim=True)).clamp_(min=1e-10).sqrt_().neg_()
+        return keys.neg_().add_(queries.square().sum(-1, keepdim=True)).clamp_(min=1e-10).sqrt_().neg_()
 
     def ranking_keys(self, queries: Tensor, candidates: Tensor) -> Tensor:
         if self.norm == 1:
             return -torch.cdist(queries, candidates, p=1)
         # -|q - c|^2, without the |q|^2 that all of a query's candidates share
-        return torch.addmm(candidates.square().sum(1), queries, candidates.T, beta=-1, alpha=2)
+        lengths = candidates.square().sum(-1).unsqueeze(-2)
+        return _add_product(lengths, queries, candidates.mT, beta=-1, alpha=2)
 
     def query_gradients(self, entities: Tensor, relations: Tensor, upstream: Tensor) -> tuple[Tensor, Tensor]:
         return upstream, upstream.clone()
@@ -122,19 +139,25 @@ class Translation:
                 torch.zeros_like(queries),
                 [],
             )
-            for block, weights in zip(candidates.split(width), upstream.split(width, dim=1), strict=True):
+            for block, weights in zip(candidates.split(width, -2), upstream.split(width, -1), strict=True):
                 with torch.enable_grad():
                     leaves = queries.detach().requires_grad_(), block.detach().requires_grad_()
                     share, to_block = torch.autograd.grad(self.scores(*leaves), leaves, weights)
                 to_queries += share
                 parts.append(to_block)
-            return to_queries, torch.cat(parts)
+            return to_queries, torch.cat(parts, -2)
         weights = upstream / scores
-        to_queries = torch.addmm(queries * weights.sum(1, keepdim=True), weights, candidates, alpha=-1)
-        return to_queries, torch.addmm(candidates * weights.sum(0)[:, None], weights.T, queries, alpha=-1)
+        return (
+            _add_product(queries * weights.sum(-1)[..., None], weights, candidates, alpha=-1),
+            _add_product(candidates * weights.sum(-2)[..., None], weights.mT, queries, alpha=-1),
+        )
 
-    def n3_gradient(self, vectors: Tensor) -> Tensor:
-        return vectors.abs().mul_(vectors).mul_(3)
+    def moduli(self, vectors: Tensor) -> Tensor:
+        return vectors.abs()
+
+
+def _add_product(base: Tensor, left: Tensor, right: Tensor, alpha: int, beta: int = 1) -> Tensor:
+    return (torch.baddbmm if left.dim() == 3 else torch.addmm)(base, left, right, beta=beta, alpha=alpha)
 
 
 def count_scalars(model: str, dim: int) -> int:

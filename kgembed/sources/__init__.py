@@ -23,5 +23,5 @@ def open_source(graph: GraphLike, **reading: Any) -> Source:
         inputs=[store.Input(**item) for item in manifest["inputs"]],
         read=lambda: Graph.load(artifact),
         licences=manifest["licences"],
-        stored_fingerprint=manifest["fingerprint"],
+        artifact=artifact,
     )

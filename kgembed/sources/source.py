@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from kgembed.common.store import Input, Json, PathLike, Plan
+from kgembed.common.store import Artifact, Input, Json, PathLike, Plan
 from kgembed.graph import Graph
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Source:
     read: Callable[[], Graph]
     licences: Sequence[str] = ()
     config: Json = field(default_factory=dict)
-    stored_fingerprint: str | None = None  # where it comes from an artifact
+    artifact: Artifact | None = None  # where it comes from one
 
     @property
     def plan(self) -> Plan:
@@ -50,4 +50,5 @@ class Source:
 
     def as_input(self) -> Input:
         """The same before and after extraction, so that either way of training finds the other's vectors."""
-        return Input("graph", self.name, self.stored_fingerprint or self.plan.fingerprint)
+        fingerprint = self.artifact.manifest["fingerprint"] if self.artifact else self.plan.fingerprint
+        return Input("graph", self.name, fingerprint)

@@ -17,8 +17,18 @@ def processes() -> int:
     return int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_RANK" in os.environ else 1
 
 
+def rank() -> int:
+    return int(os.environ["RANK"]) if processes() > 1 else 0
+
+
 def is_first() -> bool:
-    return processes() == 1 or os.environ["RANK"] == "0"
+    return not rank()
+
+
+def wait_for_all() -> None:
+    import torch.distributed as dist
+
+    dist.barrier()
 
 
 def own_device(device: str) -> str:

@@ -3,134 +3,115 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
-from kgembed.common import InputError
+from kgembed.common import InputError, devices
 from kgembed.common.capture import Captured
-from kgembed.common.devices import has_bfloat16
+from kgembed.common.progress import Advance, progress
 from kgembed.common.store import Json
-from kgembed.graph import Graph, Triples, count_edges
+from kgembed.graph.portion import Portion
 from kgembed.models.ranking import Ranker
 from kgembed.models.scoring import make_scorer
 from kgembed.models.sharding import Unsharded
 from kgembed.training.adagrad import RowAdagrad
+from kgembed.training.batches import Batches, seeded
 from kgembed.training.checkpoints import Checkpoints
 from kgembed.training.recipe import INITIAL_SCALE, Recipe
 from kgembed.training.step import Step
-from kgembed.training.validation import Progress, validation_triples
+from kgembed.training.validation import Schedule, Scores, tuning_triples
+from kgembed.training.work import epoch_work, ranking_work
 
 log = logging.getLogger(__name__)
 
-_DRAWS_AT_A_TIME = 1 << 22  # 32 MiB
 
+class Trainer:
+    """A process's entities [E, D] and all relations [2R, D], laid out as PyKEEN's models hold them."""
 
-def fit_tables(
-    entities: Tensor,
-    relations: Tensor,
-    graph: Graph,
-    recipe: Recipe,
-    shard: Unsharded,
-    checkpoint_folder: Path,
-) -> Json:
-    """Train the shard's entities and all relations in place, and leave them at their best validation MRR."""
-    device = entities.device
-    precision = torch.bfloat16 if device.type == "cuda" and has_bfloat16("cuda") else torch.float32
-    scorer = make_scorer(recipe.model, recipe.dim, recipe.norm, precision)
-    relations.normal_(std=INITIAL_SCALE, generator=_generator(device, recipe.seed))  # alike in all processes
-    entities.normal_(std=INITIAL_SCALE, generator=_generator(device, recipe.seed, 1, shard.rank))
+    def __init__(self, recipe: Recipe, relations: int, shard: Unsharded, device: torch.device) -> None:
+        self.recipe, self.shard, self.device = recipe, shard, device
 
-    train = graph.splits["train"]
-    triples = torch.from_numpy(train[shard.rank :: shard.processes]).to(device)
-    size = min(recipe.batch_size, len(train) // shard.processes)
-    steps = math.ceil(len(train) / (size * shard.processes))
-    draws = _count_draws(recipe.negatives, size, shard)
-    expected = _log_expected_draws(train, shard.entities, size, draws).to(device) if draws else None
-    optimisers = RowAdagrad(entities, recipe.compact_adagrad), RowAdagrad(relations, is_compact=False)
-    step = Step(
-        scorer, *optimisers, recipe.regularization, recipe.dura, recipe.relation_weight, expected, shard
-    )
-    take_step: Callable[..., None] = (
-        Captured(step) if device.type == "cuda" and shard.processes == 1 else step
-    )
+        def draw(rows: int, *seeds: int) -> Tensor:
+            table = torch.empty(rows, recipe.dim, device=device)
+            return table.normal_(std=INITIAL_SCALE, generator=seeded(device, recipe.seed, *seeds))
 
-    valid, known = validation_triples(graph, device.type)
-    ranker = Ranker(valid, known, shard=shard) if len(valid) else None
-    tables = {"entities": entities, "relations": relations}
-    best = {f"best {name}": torch.empty_like(table, device="cpu") for name, table in tables.items()}
-    state = (
-        tables | best | {"entity squares": step.entities.squares, "relation squares": step.relations.squares}
-    )
-    checkpoints = Checkpoints(checkpoint_folder, shard, device)
-    candidates = 2 * size + draws if draws else shard.entities
-    progress = Progress.planned(recipe.epochs, len(valid) * shard.entities / (len(train) * candidates))
-    if saved := checkpoints.restore(state):
-        progress = Progress(**saved)
-        log.info("Resuming after epoch %d.", progress.epoch)
+        self.entities = draw(shard.end - shard.start, 1, shard.rank)
+        self.relations = draw(2 * relations)  # alike in all processes
+        precision = torch.bfloat16 if devices.has_bfloat16(device.type) else torch.float32
+        self.step = Step(
+            make_scorer(recipe.model, recipe.dim, recipe.norm, precision),
+            RowAdagrad(self.entities, recipe.compact_adagrad),
+            RowAdagrad(self.relations, is_compact=False),
+            recipe.regularization,
+            recipe.dura,
+            recipe.relation_weight,
+            shard,
+        )
+        self._take_step: Callable[..., None] = (
+            Captured(self.step) if device.type == "cuda" and shard.processes == 1 else self.step
+        )
 
-    started = time.monotonic() - progress.seconds
-    is_hidden = True if shard.rank else None  # None: shown on a terminal
-    while progress.epoch < progress.last_epoch:
+    def run_epoch(self, batches: Batches, schedule: Schedule, advance: Advance) -> bool:
+        """Train the schedule's next epoch, or what is left of it. False if the numbers have diverged."""
+        left = schedule.last_epoch - schedule.epoch
+        steps = math.ceil(batches.steps * min(1, left))
+        epochs_left = left - torch.arange(steps, device=self.device) / batches.steps
+        cooling = schedule.last_epoch - schedule.cooling_from
+        rates = self.recipe.learning_rate * (epochs_left / cooling).clamp(0, 1)
         # Each epoch has its own seed, so a resumed run draws what an unbroken one does.
-        generator = _generator(device, recipe.seed, 2 + progress.epoch, shard.rank)
-        order = torch.randperm(len(triples), generator=generator, device=device)
-        # The last batch is filled from the first, so that every step has one shape.
-        order = torch.cat([order, order[: steps * size - len(triples)]]).view(steps, size)
-        drawn = _negatives(shard.entities, steps, draws, generator, device)
-        epochs_left = progress.last_epoch - progress.epoch - torch.arange(steps, device=device) / steps
-        rates = recipe.learning_rate * (epochs_left / (progress.last_epoch - progress.cooling_from)).clamp(
-            max=1
-        )
-        progress.epoch += 1
-        for at in tqdm(
-            range(steps), f"Epoch {progress.epoch}/{progress.last_epoch}", leave=False, disable=is_hidden
-        ):
-            take_step(triples[order[at]], next(drawn), rates[at])
+        generator = seeded(self.device, self.recipe.seed, 2 + schedule.epoch, self.shard.rank)
+        for at, batch in zip(range(steps), batches.epoch(generator), strict=False):
+            self._take_step(*batch, rates[at])
+            advance(1)
+        schedule.epoch += 1
+        return bool(self.shard.total((self.entities.sum() + self.relations.sum())[None]).isfinite())
 
-        if not shard.total((entities.sum() + relations.sum())[None]).isfinite():
-            raise InputError(f"Training diverged in epoch {progress.epoch}. Lower --learning-rate.")
-        scores = ranker.metrics(scorer, entities, relations) if ranker and progress.is_check_due else None
-        progress.seconds = time.monotonic() - started
-        if progress.is_check_due and progress.record(scores):
-            for name, table in tables.items():
-                best[f"best {name}"].copy_(table)
-        checkpoints.save_if_due(progress.epoch, state, asdict(progress))
+    def scores(self, ranker: Ranker) -> Scores:
+        return ranker.metrics(self.step.scorer, self.entities, self.relations)
 
-    for name, table in tables.items():
-        table.copy_(best[f"best {name}"])
-    return progress.metrics()
+    def fit(self, portion: Portion, batches: Batches, checkpoint_folder: Path) -> Json:
+        """The whole run, which can be resumed. It leaves the tables at their best check."""
+        recipe, shard = self.recipe, self.shard
+        valid, known = tuning_triples(portion, recipe)
+        check_cost = ranking_work(recipe, portion.size, len(valid)) / epoch_work(recipe, portion.size)
+        schedule = Schedule.planned(recipe.epochs, check_cost)
+        has_choice = len(valid) and schedule.check_every < recipe.epochs
+        ranker = Ranker(valid, known, shard=shard) if has_choice else None
+        tables = {"entities": self.entities, "relations": self.relations}
+        best = {name: torch.empty_like(table, device="cpu") for name, table in tables.items() if ranker}
+        state = tables | {f"best {name}": table for name, table in best.items()}
+        state |= {
+            "entity squares": self.step.entities.squares,
+            "relation squares": self.step.relations.squares,
+        }
+        checkpoints = Checkpoints(checkpoint_folder, shard, self.device)
+        if saved := checkpoints.restore(state):
+            schedule = Schedule(**saved)
+            log.info("Resuming after epoch %d.", schedule.epoch)
 
+        started = time.monotonic() - schedule.seconds
+        steps = int(schedule.last_epoch - schedule.epoch) * batches.steps
+        with shown("Training", steps, shard) as advance:
+            while schedule.epoch < schedule.last_epoch:
+                if not self.run_epoch(batches, schedule, advance):
+                    raise InputError(f"Training diverged in epoch {schedule.epoch}. Lower --learning-rate.")
+                scores = self.scores(ranker) if ranker and schedule.is_check_due else None
+                schedule.seconds = time.monotonic() - started
+                if schedule.is_check_due and schedule.record(scores):
+                    for name, table in best.items():
+                        table.copy_(tables[name])
+                checkpoints.save_if_due(schedule.epoch, state, asdict(schedule))
 
-def _generator(device: torch.device, *seeds: int) -> torch.Generator:
-    return torch.Generator(device).manual_seed(int(np.random.SeedSequence(seeds).generate_state(1)[0]))
-
-
-def _negatives(
-    entities: int, steps: int, draws: int, generator: torch.Generator, device: torch.device
-) -> Iterator[Tensor]:
-    """Each step's draws. A whole epoch's would take more memory, the smaller the batch is."""
-    chunk = max(1, _DRAWS_AT_A_TIME // max(1, draws))
-    for first in range(0, steps, chunk):
-        drawn = torch.randint(
-            entities, (min(chunk, steps - first), draws), generator=generator, device=device
-        )
-        yield from (drawn[at] for at in range(len(drawn)))
-
-
-def _count_draws(negatives: int, batch_size: int, shard: Unsharded) -> int:
-    """Zero where a step scores all entities: when asked to, or when that is no more work."""
-    if shard.processes > 1:  # no process has them all
-        return negatives or shard.entities
-    return negatives if 2 * batch_size + negatives < shard.entities else 0
+        for name, table in best.items():
+            tables[name].copy_(table)
+        return schedule.metrics()
 
 
-def _log_expected_draws(triples: Triples, entities: int, batch_size: int, draws: int) -> Tensor:
-    """[E]: how often each entity is among a step's candidates, as the end of a triple or by the draw."""
-    degrees = count_edges(triples, entities)
-    return torch.from_numpy(np.log(degrees * (batch_size / len(triples)) + draws / entities)).float()
+def shown(name: str, steps: int, shard: Unsharded) -> AbstractContextManager[Advance]:
+    """Progress and time left, from the first process alone."""
+    return nullcontext(lambda _: None) if shard.rank else progress(name, steps, "steps")

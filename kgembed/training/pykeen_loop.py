@@ -16,13 +16,14 @@ from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallbac
 from safetensors.torch import save_file, save_model
 
 from kgembed.common import InputError, store
-from kgembed.graph import VECTORS_FILE, Graph
+from kgembed.graph import VECTORS_FILE, Graph, Triples
+from kgembed.graph.portion import Portion
 from kgembed.models.builtin import Model, build_model, tables
 from kgembed.models.others import WEIGHTS_FILE, build_named, entity_vectors, pykeen_ranks, training_triples
 from kgembed.models.ranking import Ranker, summarise
 from kgembed.models.scoring import make_scorer, to_stored
 from kgembed.training.recipe import INITIAL_SCALE, MODELS, Recipe
-from kgembed.training.validation import Progress, validation_triples
+from kgembed.training.validation import Schedule, Scores, report, tuning_triples
 
 
 def prepare(graph: Graph, recipe: Recipe) -> Model:
@@ -75,8 +76,7 @@ def run(model: Model, graph: Graph, recipe: Recipe, goes_on: Callable[[int, floa
     )
 
 
-def validator(model: Model, graph: Graph, recipe: Recipe) -> Callable[[], dict[str, float] | None]:
-    valid, known = validation_triples(graph, model.device.type)
+def validator(model: Model, valid: Triples, known: Triples, recipe: Recipe) -> Callable[[], Scores | None]:
     if not len(valid):
         return lambda: None
     if recipe.model not in MODELS:
@@ -88,20 +88,22 @@ def validator(model: Model, graph: Graph, recipe: Recipe) -> Callable[[], dict[s
 def fit(graph: Graph, recipe: Recipe, folder: Path) -> store.Outcome:
     logging.getLogger("pykeen").setLevel(logging.ERROR)
     model = prepare(graph, recipe)
-    validate = validator(model, graph, recipe)
-    progress, started = Progress.planned(recipe.epochs), time.monotonic()
+    validate = validator(model, *tuning_triples(Portion.whole(graph), recipe), recipe)
+    schedule, started = Schedule.planned(recipe.epochs), time.monotonic()
     best: dict[str, torch.Tensor] = {}
 
     def goes_on(epoch: int, loss: float) -> bool:
         if not math.isfinite(loss):
             raise InputError(f"Training diverged in epoch {epoch}. Lower --learning-rate.")
-        progress.epoch, progress.seconds = epoch, time.monotonic() - started
-        if progress.is_check_due and progress.record(validate()):
+        schedule.epoch, schedule.seconds = epoch, time.monotonic() - started
+        if schedule.is_check_due and schedule.record(validate()):
             best.update({name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()})
-        return epoch < progress.last_epoch
+        return epoch < schedule.last_epoch
 
     run(model, graph, recipe, goes_on)
-    model.cpu().load_state_dict(best)
+    model.load_state_dict(best)
+    scores = validator(model, graph.splits["valid"], graph.all_triples, recipe)()
+    model.cpu()
 
     if recipe.model in MODELS:
         entities, relations = (to_stored(table, recipe.model) for table in tables(model))
@@ -109,4 +111,4 @@ def fit(graph: Graph, recipe: Recipe, folder: Path) -> store.Outcome:
     else:
         save_file({"entities": entity_vectors(model).contiguous()}, folder / VECTORS_FILE)
         save_model(model, str(folder / WEIGHTS_FILE))
-    return store.Outcome(progress.metrics(), config=asdict(recipe))
+    return store.Outcome(schedule.metrics() | report(scores), config=asdict(recipe))

@@ -1,66 +1,127 @@
-"""A short search for the rate and the penalty, on validation MRR."""
+"""Choosing the penalty and the rate by probes: short runs from scratch, judged on held-out triples.
 
-import json
-import logging
+One setting at a time is stepped up or down for as long as the score rises. A parabola through the best
+probe and its two neighbours then places it between the steps.
+"""
+
 import math
-import shutil
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import optuna
+from kgembed.graph import Size
+from kgembed.training.defaults import DURA_PER_N3, MOST_DURA, resized, rounded
+from kgembed.training.recipe import TUNED, Options, Recipe
+from kgembed.training.work import epoch_work, preset_work, ranking_work
 
-from kgembed.common import InputError, outputs, store
-from kgembed.training.recipe import Options, Recipe
-
-log = logging.getLogger(__name__)
-
-TRIALS = 12
-_SHORTENING = 3  # a trial has a third of the epochs
-# Each setting is searched from a fraction of the derived value to a multiple of it.
-_RANGES = {
-    "learning_rate": (1 / 4, 3),
-    "regularization": (1 / 8, 4),
-    "dura": (1 / 3, 1.5),
-    "relation_weight": (1 / 8, 4),
-}
+_FEWEST_TRIPLES = 200  # to judge by. Fewer cannot tell settings apart.
+_SHARE = {"quick": 0.5, "best": 0.12}  # of the final run's work
+_FEWEST_VISITS = 8  # of an entity's triples in a probe. Before that, little is learnt with any settings.
+_WIDTH = 200
 
 
-def search(
-    recipe: Recipe, options: Options, try_out: Callable[[Recipe, Path], float], folder: Path, is_first: bool
-) -> tuple[Recipe, list[store.Json]]:
-    """The best recipe, and all trials. Settings that the user gave stay fixed. The derived ones go first."""
-    free = {name: value for name in _RANGES if name not in options and (value := getattr(recipe, name))}
-    if not free:
-        raise InputError("--search has nothing to vary. Leave --learning-rate or --regularization out.")
-    ranges = {
-        name: optuna.distributions.FloatDistribution(
-            value * _RANGES[name][0], value * _RANGES[name][1], log=True
-        )
-        for name, value in free.items()
-    }
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(
-        direction="maximize", sampler=optuna.samplers.TPESampler(seed=recipe.seed, n_startup_trials=5)
+class Point(NamedTuple):
+    """Steps away from the derived settings, in the order in which they are searched."""
+
+    penalty: float = 0  # times 2.5
+    rate: float = 0  # times 2
+    relation_weight: float = 0  # times 4
+    dura_share: float = 0  # plus a half
+
+
+def moved(recipe: Recipe, point: Point) -> Recipe:
+    strength = recipe.regularization + recipe.dura / DURA_PER_N3
+    share = recipe.dura / DURA_PER_N3 / strength if strength else 0
+    share, strength = min(1, max(0, share + point.dura_share / 2)), strength * 2.5**point.penalty
+    return replace(
+        recipe,
+        learning_rate=rounded(recipe.learning_rate * 2**point.rate),
+        regularization=rounded(strength * (1 - share)),
+        dura=rounded(min(MOST_DURA, strength * share * DURA_PER_N3)),
+        relation_weight=rounded(recipe.relation_weight * 4**point.relation_weight),
     )
-    study.enqueue_trial(free)
 
-    # The sampler is seeded, so a resumed search proposes the same trials and only their scores need keeping.
-    folder.mkdir(exist_ok=True)
-    journal = folder / "search.json"
-    scores: list[float] = json.loads(journal.read_bytes()) if journal.exists() else []
-    for number in range(TRIALS):
-        trial = study.ask(dict(ranges))
-        if number == len(scores):
-            short = replace(recipe, epochs=math.ceil(recipe.epochs / _SHORTENING), **trial.params)
-            scores.append(try_out(short, folder / f"trial-{number}"))
-            if is_first:
-                with outputs.replacing(journal) as draft:
-                    draft.write_text(json.dumps(scores))
-                shutil.rmtree(folder / f"trial-{number}", ignore_errors=True)
-        study.tell(trial, scores[number])
-        settings = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in trial.params.items())
-        log.info("Trial %d/%d: %s: validation MRR %.4f", number + 1, TRIALS, settings, scores[number])
-    return replace(recipe, **study.best_params), [
-        trial.params | {"mrr": trial.value} for trial in study.trials
-    ]
+
+def free_axes(recipe: Recipe, options: Options) -> list[str]:
+    has_penalty = (recipe.regularization or recipe.dura) and not {"regularization", "dura"} & options.keys()
+    is_free = {
+        "penalty": has_penalty,
+        "rate": "learning_rate" not in options,
+        "relation_weight": recipe.relation_weight and "relation_weight" not in options,
+        "dura_share": has_penalty,
+    }
+    return [axis for axis in Point._fields if is_free[axis]]
+
+
+@dataclass(frozen=True)
+class Probes:
+    recipe: Recipe  # of the final run, as derived
+    given: Options  # the user's settings, which stay
+    short: Recipe  # of the first probe
+    most: int
+    margin: float  # a smaller gain is taken for noise
+
+    @classmethod
+    def planned(cls, recipe: Recipe, options: Options, size: Size, judged: int) -> "Probes | None":
+        """None where the run's work allows no probes that would mean anything."""
+        axes = free_axes(recipe, options)
+        if not axes or judged < (1 if recipe.search else _FEWEST_TRIPLES):
+            return None
+        run = recipe.epochs * epoch_work(recipe, size)
+        # On a small graph, the probes also get some of what the final run leaves of the preset's work.
+        spare = 0 if "epochs" in options else max(0, preset_work(recipe) - run)
+        work = _SHARE[recipe.preset] * (run + spare) + min(spare, run) / 4
+        narrow = replace(recipe, dim=min(recipe.dim, _WIDTH))
+        epoch, ranking = epoch_work(narrow, size), ranking_work(narrow, size, judged)
+        fewest = 3 * min(2, len(axes))
+        if recipe.search:
+            work, fewest = 4 * work, 2 * fewest
+        epochs = min(recipe.epochs, (work / fewest - ranking) / epoch)
+        epochs = min(epochs, max(recipe.epochs / 3, (work / (2 * fewest) - ranking) / epoch))
+        least = min(recipe.epochs, _FEWEST_VISITS * size.entities / size.triples)
+        if epochs < least and not recipe.search:
+            return None
+        epochs = rounded(max(epochs, least))
+        most = min(2 * fewest, max(fewest, round(work / (epochs * epoch + ranking))))
+        given = {name: options[name] for name in TUNED if name in options}
+        return cls(recipe, given, resized(recipe, narrow.dim, epochs), most, 0.05 / math.sqrt(judged))
+
+    def _at(self, recipe: Recipe, point: Point) -> Recipe:
+        return replace(moved(recipe, point), **self.given)
+
+    def search(self, probe: Callable[[Recipe], float]) -> Recipe:
+        """The final run's recipe. It depends on the probes' scores alone."""
+        scores: dict[Recipe, float] = {}
+
+        def score(point: Point) -> float | None:
+            trial = self._at(self.short, point)
+            if trial not in scores and len(scores) < self.most:
+                scores[trial] = probe(trial)
+            return scores.get(trial)
+
+        best, between = Point(), Point()
+        for step in (1, 0.5):
+            for axis in free_axes(self.recipe, self.given):
+                best, offset = self._climb(score, best, axis, step)
+                if offset is not None:
+                    between = between._replace(**{axis: offset})
+        return self._at(self.recipe, Point(*map(sum, zip(best, between, strict=True))))
+
+    def _climb(
+        self, score: Callable[[Point], float | None], best: Point, axis: str, step: float
+    ) -> tuple[Point, float | None]:
+        """The best point along an axis, and the parabola's offset from it, if anything new is known."""
+
+        def shifted(steps: float) -> Point:
+            return best._replace(**{axis: getattr(best, axis) + steps})
+
+        start, top = best, score(best) or 0.0
+        for way in (step, -step):
+            while (further := score(shifted(way))) is not None and further > top + self.margin:
+                best, top = shifted(way), further
+        below, above = score(shifted(-step)), score(shifted(step))
+        if below is None or above is None or min(below, above) < top / 2:  # a cliff is no parabola
+            return best, None if best == start else 0.0
+        # The margin flattens the parabola, so that noise on a plateau moves nothing far.
+        bend = max(0.0, 2 * top - below - above) + self.margin
+        return best, step * min(0.5, max(-0.5, (above - below) / (2 * bend)))

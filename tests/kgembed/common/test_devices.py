@@ -11,7 +11,7 @@ from kgembed.common.capture import Captured
 from kgembed.common.devices import Card
 from kgembed.models import scoring
 from kgembed.models.ranking import Ranker
-from kgembed.training import distributed, loop
+from kgembed.training import distributed
 
 CUDA_13 = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"]
 
@@ -62,11 +62,6 @@ def test_the_l1_gradient_is_taken_in_blocks_and_is_the_same(monkeypatch):
     monkeypatch.setattr(torch, "cdist", lambda a, b, *r, **o: shapes.append(len(b)) or cdist(a, b, *r, **o))
     torch.testing.assert_close(scorer.score_gradients(*arguments), whole)
     assert shapes == [4, 4, 3]
-
-
-def test_negatives_take_no_more_memory_for_more_steps():
-    drawn = next(loop._negatives(9, 10**7, 1024, torch.Generator(), torch.device("cpu")))
-    assert len(drawn) == 1024 and drawn.untyped_storage().nbytes() <= 32 << 20
 
 
 def test_ranking_on_a_gpu_holds_a_small_block_of_scores():

@@ -7,9 +7,10 @@ from kgembed.models.builtin import build_model, tables
 from kgembed.models.scoring import count_scalars, make_scorer
 from kgembed.models.sharding import Unsharded
 from kgembed.training.adagrad import RowAdagrad
-from kgembed.training.step import Step
+from kgembed.training.step import RELATION_PENALTY, Step
 
-TRIPLES = torch.tensor([[0, 0, 1], [2, 1, 1], [3, 0, 3], [1, 0, 4]])  # with a shared answer and a loop
+# Two groups, with a shared answer and a loop
+TRIPLES = torch.tensor([[[0, 0, 1], [2, 1, 1]], [[3, 0, 3], [1, 0, 4]]])
 DRAWN = torch.tensor([5, 1, 6, 6])
 RATE, PENALTY, DURA = torch.tensor(0.1), 0.05, 0.03
 
@@ -21,56 +22,52 @@ def n3(vectors, scalars):
     )
 
 
-@pytest.mark.parametrize("relation_weight", [0, 0.5])
+@pytest.mark.parametrize(("relation_weight", "count"), [(0, 3), (0, 5), (0.5, 3)])
 @pytest.mark.parametrize("is_sampled", [False, True])
 @pytest.mark.parametrize(
     ("model", "norm"), [("transe", 1), ("transe", 2), ("distmult", 2), ("complex", 2), ("analogy", 2)]
 )
-def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sampled, relation_weight):
-    theirs = build_model(model, entities=9, relations=3, dim=8, norm=norm, seed=0)
+def test_a_step_is_adagrad_on_the_gradient_of_pykeens_scores(model, norm, is_sampled, relation_weight, count):
+    theirs = build_model(model, entities=9, relations=count, dim=8, norm=norm, seed=0)
     entities, relations = (table.normal_(std=0.7).clone() for table in tables(theirs))
     parameters = [*theirs.entity_representations.parameters(), *theirs.relation_representations.parameters()]
-    log_draws = torch.randn(9) if is_sampled else None
+    log_expected, scorer = torch.randn(2, 8), make_scorer(model, 8, norm)
 
-    heads, ids, tails = TRIPLES.T
+    heads, ids, tails = TRIPLES.unbind(2)
     asking, rows, answers = (
-        torch.cat([heads, tails]),
-        torch.cat([2 * ids, 2 * ids + 1]),
-        torch.cat([tails, heads]),
+        torch.cat(pair, 1).flatten() for pair in [(heads, tails), (2 * ids, 2 * ids + 1), (tails, heads)]
     )
     scores = theirs.score_t(torch.stack([asking, rows], 1))
     if is_sampled:
         loss = 0
         for query, answer in enumerate(answers):
+            group, own_place = divmod(query, 4)
             others = [
-                scores[query, entity] - (0 if place == query else log_draws[entity])
-                for place, entity in enumerate(torch.cat([asking, DRAWN]))
+                scores[query, entity] - (0 if place == own_place else log_expected[group, place])
+                for place, entity in enumerate(torch.cat([asking.view(2, 4)[group], DRAWN]))
                 if entity != answer
             ]
             loss -= torch.stack([scores[query, answer], *others]).log_softmax(0)[0]
     else:
         loss = cross_entropy(scores, answers, reduction="sum")
-    every_relation = torch.stack(
-        torch.broadcast_tensors(asking[:, None], torch.arange(6), answers[:, None]), dim=-1
-    )
-    relation_scores = theirs.score_hrt(every_relation.flatten(0, 1)).view(8, 6)
-    loss = loss + relation_weight * cross_entropy(relation_scores, rows, reduction="sum")
-    queries = make_scorer(model, 8, norm).query(parameters[0][asking], parameters[1][rows])
+    means = (parameters[1][::2] + scorer.invert(parameters[1][1::2])) / 2
+    with_each = scorer.query(parameters[0][heads.flatten()][:, None].expand(-1, count, -1), means)
+    answering = parameters[0][tails.flatten()][:, None]
+    if model == "transe":
+        relation_scores = -(with_each - answering).norm(p=norm, dim=2)
+    else:
+        relation_scores = (with_each * answering).sum(2)
+    loss = loss + 2 * relation_weight * cross_entropy(relation_scores, ids.flatten(), reduction="sum")
+    queries = scorer.query(parameters[0][asking], parameters[1][rows])
     loss = loss + DURA * (1.5 * queries.square().sum() + 0.5 * parameters[0][asking].square().sum())
-    factors = torch.cat([parameters[0][asking], parameters[1][rows], parameters[0][answers]])
-    gradients = torch.autograd.grad(loss + PENALTY * n3(factors, count_scalars(model, 8)), parameters)
+    factors = parameters[0][asking], parameters[0][answers], parameters[1][rows]
+    cubes = [n3(factor, count_scalars(model, 8)) for factor in factors]
+    loss = loss + PENALTY * (cubes[0] + cubes[1] + RELATION_PENALTY * cubes[2])
+    gradients = torch.autograd.grad(loss, parameters)
 
-    step = Step(
-        make_scorer(model, 8, norm),
-        RowAdagrad(entities, True),
-        RowAdagrad(relations, False),
-        PENALTY,
-        DURA,
-        relation_weight,
-        log_draws,
-        Unsharded(9),
-    )
-    step(TRIPLES, DRAWN if is_sampled else DRAWN[:0], RATE)
+    optimisers = RowAdagrad(entities, True), RowAdagrad(relations, False)
+    step = Step(scorer, *optimisers, PENALTY, DURA, relation_weight, Unsharded(9))
+    step(TRIPLES, DRAWN if is_sampled else DRAWN[:0], log_expected, RATE)
     for ours, before, gradient in zip([step.entities, step.relations], parameters, gradients, strict=True):
         squares = gradient.square().mean(1, keepdim=True) if ours is step.entities else gradient.square()
         torch.testing.assert_close(ours.squares, squares, atol=1e-5, rtol=1e-3)
@@ -98,7 +95,6 @@ def stepped(device, precision, wrap=lambda step: step):
             PENALTY,
             DURA,
             0.5,
-            torch.zeros(9, device=device),
             Unsharded(9),
         )
     )
@@ -106,6 +102,7 @@ def stepped(device, precision, wrap=lambda step: step):
         step(
             TRIPLES.roll(shift, 0).to(device),
             ((DRAWN + shift) % 9).to(device),
+            torch.zeros(2, 8, device=device),
             (RATE / (1 + shift)).to(device),
         )
     return entities

@@ -1,17 +1,16 @@
+import math
 import re
 import socket
+from itertools import count
 
 import numpy as np
 import pytest
 
 import kgembed
 from kgembed import InputError
-from kgembed.common import store
-from kgembed.graph import Graph
-from kgembed.models.ranking import Ranker
-from kgembed.models.scoring import make_scorer
-from kgembed.training import checkpoints
-from kgembed.training.validation import validation_triples
+from kgembed.common import progress, store
+from kgembed.training import checkpoints, loop
+from kgembed.training.validation import Schedule
 
 
 @pytest.mark.parametrize("negatives", [0, 16])
@@ -41,19 +40,65 @@ def test_one_seed_gives_one_result(families, tmp_path):
     )
 
 
-def test_training_stops_on_validation_and_keeps_its_best(write, caplog):
+def test_training_stops_after_a_decline_and_keeps_its_best(write, caplog):
     rng = np.random.default_rng(0)  # noise: nothing learnt from it helps on held-out triples
     graph = write("noise.tsv", "".join(f"{h}\tr\t{t}\n" for h, t in rng.integers(0, 100, (800, 2))))
     with caplog.at_level("INFO", logger="kgembed"):
         path = kgembed.train(graph, model="complex", dim=32, epochs=50, device="cpu", seed=1)
     checks = {
-        int(epoch): float(mrr)
-        for epoch, mrr in re.findall(r"Epoch (\d+)/\d+: validation MRR (\S+)", caplog.text)
+        int(epoch): float(mrr) for epoch, mrr in re.findall(r"Epoch (\d+)/\d+: tuning MRR (\S+)", caplog.text)
     }
     metrics = store.open_artifact(path).manifest["metrics"]
     assert metrics["epoch"] < max(checks) < 50
-    assert metrics["valid"]["mrr"] == pytest.approx(max(checks.values()), abs=1e-4)
-    assert kgembed.evaluate(path, split="valid")["mrr"] == pytest.approx(metrics["valid"]["mrr"], abs=2e-3)
+    assert metrics["valid"]["mrr"] == pytest.approx(max(checks.values()), abs=2e-3)
+
+
+def test_a_check_within_the_noise_of_the_best_replaces_it():
+    schedule, kept = Schedule.planned(10), []
+    for schedule.epoch, mrr in enumerate([0.3, 0.4, 0.398, 0.395, 0.41], start=1):
+        kept.append(schedule.record({"mrr": mrr}))
+    assert kept == [True, True, True, False, True]
+
+
+@pytest.fixture
+def with_splits(write):
+    """A folder whose test triples answer the validation queries too."""
+
+    def folder(name, first_test):
+        ends = {"train": range(8), "valid": [8], "test": range(first_test, 12)}
+        for split, steps in ends.items():
+            rows = (f"e{at}\tnear\te{(at + 1 + step) % 40}\n" for at in range(40) for step in steps)
+            path = write(f"{name}/{split}.txt", "".join(rows))
+        return path.parent
+
+    return folder
+
+
+def test_validation_mrr_has_one_meaning_and_test_triples_choose_nothing(with_splits, caplog):
+    options = {"model": "complex", "dim": 8, "epochs": 3, "search": True, "dura": 0, "relation_weight": 0}
+    with caplog.at_level("INFO", logger="kgembed"):
+        paths = [kgembed.train(with_splits(f"g{first}", first), **options) for first in (9, 11)]
+    scores = [kgembed.evaluate(path, split="valid") for path in paths]
+    assert scores[0]["mrr"] > scores[1]["mrr"]
+    assert [store.open_artifact(path).manifest["metrics"]["valid"] for path in paths] == scores
+    assert re.findall(r"(?i)validation MRR (\S+)", caplog.text) == [f"{one['mrr']:.4f}" for one in scores]
+    assert np.array_equal(*(kgembed.load(path).entities for path in paths))
+
+
+@pytest.mark.parametrize("trainer", ["kgembed", "pykeen"])
+@pytest.mark.filterwarnings("ignore:Training instances are always shuffled")
+def test_all_triples_holds_nothing_out(trainer, with_splits):
+    path = kgembed.train(with_splits("g", 9), dim=8, epochs=2, all_triples=True, trainer=trainer)
+    manifest = store.open_artifact(path).manifest
+    assert [manifest["summary"][f"{split}_triples"] for split in ("train", "valid", "test")] == [480, 0, 0]
+    assert "valid" not in manifest["metrics"]
+
+
+def test_a_log_gets_the_time_that_is_left(families, monkeypatch, caplog):
+    monkeypatch.setattr(progress, "monotonic", count().__next__)
+    with caplog.at_level("INFO", logger="kgembed"):
+        kgembed.train(families, dim=8, epochs=3)
+    assert "Training: 37% of 27 steps in 0:00:10, about 0:00:17 left" in caplog.text
 
 
 def test_a_hub_with_leaves_gets_vectors_and_no_score(write, caplog):
@@ -116,34 +161,35 @@ def test_a_killed_run_resumes_to_the_same_vectors(search, families, tmp_path, mo
     }
     unbroken = kgembed.load(kgembed.train(families, **options, out=tmp_path / "unbroken"))
 
-    save, saves = checkpoints.Checkpoints.save_if_due, []
+    save, run_epoch, epochs = checkpoints.Checkpoints.save_if_due, loop.Trainer.run_epoch, []
+    probes = unbroken.artifact.manifest["summary"]["search"]
+    assert bool(probes) == search
+    each = math.ceil(probes[0]["epochs"]) if search else 0
+    deaths = [2 * each, len(probes) * each + 4] if search else [4]  # between two probes, and in the final run
 
-    def save_then_die(self, *arguments):
+    def always_save(self, *arguments):
         self._due = 0
-        saves.append(save(self, *arguments))
-        if len(saves) == 5:
-            raise Killed
+        save(self, *arguments)
 
-    monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", save_then_die)
-    with pytest.raises(Killed):
-        kgembed.train(families, **options)
+    def die_or_run(self, *arguments):
+        if len(epochs) in deaths:
+            deaths.remove(len(epochs))
+            raise Killed
+        epochs.append(self)
+        return run_epoch(self, *arguments)
+
+    monkeypatch.setattr(checkpoints.Checkpoints, "save_if_due", always_save)
+    monkeypatch.setattr(loop.Trainer, "run_epoch", die_or_run)
+    while deaths:
+        with pytest.raises(Killed):
+            kgembed.train(families, **options)
     assert store.list_artifacts() == []
     with caplog.at_level("INFO", logger="kgembed"):
         path = kgembed.train(families, **options)
     assert "Resuming after epoch" in caplog.text
-    assert len(saves) == (12 * 2 + 6 if search else 6)  # no epoch ran twice
+    assert len(epochs) == len(probes) * each + 6  # no epoch ran twice
     assert np.array_equal(kgembed.load(path).entities, unbroken.entities)
     assert list(path.parent.iterdir()) == [path]
-
-
-def test_a_search_keeps_its_best_trial_and_the_settings_that_were_given(families):
-    manifest = store.open_artifact(
-        kgembed.train(families, dim=8, epochs=3, regularization=0.02, search=True)
-    ).manifest
-    trials = manifest["summary"]["search"]
-    assert len({trial["learning_rate"] for trial in trials}) == 12
-    assert manifest["config"]["learning_rate"] == max(trials, key=lambda trial: trial["mrr"])["learning_rate"]
-    assert manifest["config"]["regularization"] == 0.02
 
 
 @pytest.mark.parametrize(
@@ -182,13 +228,14 @@ def test_two_processes_hold_half_the_table_each_and_match_one(families, shell, w
     (path,) = result.stdout.splitlines()
     manifest = store.open_artifact(path).manifest
     assert (manifest["summary"]["entities"], manifest["summary"]["entities_per_process"]) == (140, 70)
-    vectors = kgembed.load(path)
-    ranker = Ranker(*validation_triples(Graph.load(vectors.artifact), "cpu"))
-    whole = ranker.metrics(make_scorer("complex", 32), *vectors.torch_tables())
-    assert manifest["metrics"]["valid"] == pytest.approx(whole)
+    assert manifest["metrics"]["valid"] == pytest.approx(kgembed.evaluate(path, split="valid"))
 
     alone = kgembed.train(
         families, model="complex", dim=32, epochs=30, batch_size=32, negatives=16, device="cpu"
+    )
+    assert (
+        manifest["files"]["entities.parquet"]
+        == store.open_artifact(alone).manifest["files"]["entities.parquet"]
     )
     assert kgembed.evaluate(path)["mrr"] == pytest.approx(kgembed.evaluate(alone)["mrr"], abs=0.01)
     assert shell(line).stdout == result.stdout
