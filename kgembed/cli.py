@@ -106,16 +106,17 @@ def merge(graphs: tuple[str, ...], **options: Any) -> None:
 
 @cli.command()
 @click.argument("graph", required=False)
+@click.option("--from", "from_", metavar="KGE", help="Vectors to continue, with GRAPH's new triples.")
 @settings.as_options(OPTIONS)
 @_columns_option
 @_graph_options
 @console.output_options
-def train(graph: str | None, **options: Any) -> None:
+def train(graph: str | None, from_: str | None, **options: Any) -> None:
     """Train vectors, and print the artifact's path.
 
     GRAPH is an artifact, a triples file, a folder with train, valid and test files, or the word
     wordnet or wordnet-sentiment. Left out, it is the path that is piped in, else WordNet. Settings
-    that you leave out follow from the preset and the graph. Repeating a killed command
+    that you leave out follow from the preset, the graph and short probes. Repeating a killed command
     resumes it.
     """
     from kgembed.training import distributed
@@ -124,10 +125,14 @@ def train(graph: str | None, **options: Any) -> None:
         raise kgembed.InputError(
             "Under torchrun, the processes cannot share standard input. Give GRAPH as a path."
         )
+    if from_ and graph is None:
+        raise kgembed.InputError("--from needs a GRAPH: the new triples, or the whole new graph.")
+    console.one_use_of_standard_input(graph, from_)
     if graph is None:
         graph = "-" if console.is_piped() else "wordnet"
         log.info("No GRAPH given: using %s.", "the path on standard input" if graph == "-" else "WordNet")
-    path = kgembed.train(console.artifact_path(graph), **options)
+    parent = console.artifact_path(from_) if from_ else None
+    path = kgembed.train(console.artifact_path(graph), from_=parent, **options)
     if distributed.is_first():
         click.echo(path)
 
