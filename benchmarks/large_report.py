@@ -10,11 +10,15 @@ import shutil
 import string
 import tempfile
 import time
+from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import click
+import pyarrow as pa
+import pyarrow.parquet
 from measure import print_row, run
 from playwright.sync_api import sync_playwright
 
@@ -30,32 +34,38 @@ def respelt(value: Any, letters: dict[int, int]) -> Any:
     }
 
 
-def write_copies(answers: Path, count: int, out: Path) -> None:
+def copies(answers: Path, count: int) -> Iterator[dict[str, Any]]:
     rng, records = random.Random(0), [*map(json.loads, answers.read_bytes().splitlines())]
-    with out.open("w", encoding="utf-8") as file:
-        for at in range(count):
-            record = records[at % len(records)]
-            if not rng.randrange(8):
-                letters = string.ascii_lowercase
-                record = respelt(record, str.maketrans(letters, "".join(rng.sample(letters, len(letters)))))
-            day = date(2022, 1, 1) + timedelta(rng.randrange(1500))
-            drawn = {
-                "product": f"P{int(2000 * rng.random() ** 3)}",
-                "date": str(day),
-                "stars": rng.randint(1, 5),
-            }
-            print(json.dumps(record | drawn | {"id": at}), file=file)
+    for at in range(count):
+        record = records[at % len(records)]
+        if not rng.randrange(8):
+            letters = string.ascii_lowercase
+            record = respelt(record, str.maketrans(letters, "".join(rng.sample(letters, len(letters)))))
+        day = date(2022, 1, 1) + timedelta(rng.randrange(1500))
+        product = f"P{int(2000 * rng.random() ** 3)}"
+        yield record | {"id": at, "product": product, "date": str(day), "stars": rng.randint(1, 5)}
+
+
+def write(records: Iterator[dict[str, Any]], out: Path, is_parquet: bool) -> None:
+    if is_parquet:
+        out.mkdir()
+        for at, part in enumerate(batched(records, 10_000)):
+            pyarrow.parquet.write_table(pa.Table.from_pylist(part), out / f"part-{at:05}.parquet")
+    else:
+        with out.open("w", encoding="utf-8") as file:
+            file.writelines(f"{json.dumps(record)}\n" for record in records)
 
 
 @click.command(help=__doc__)
 @click.argument("answers", type=click.Path(exists=True, path_type=Path))
 @click.option("--count", "counts", multiple=True, default=[20_000, 200_000], show_default=True)
-def main(answers: Path, counts: tuple[int, ...]) -> None:
+@click.option("--parquet", is_flag=True, help="A folder of Parquet files, and not JSON Lines.")
+def main(answers: Path, counts: tuple[int, ...], parquet: bool) -> None:
     print_row("Reviews", "Seconds", "Peak MB", "Page, MB", "Seconds to open", "To open a topic")
     for count in counts:
         with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-            data, out = Path(folder) / "answers.jsonl", Path(folder) / "report.html"
-            write_copies(answers, count, data)
+            data, out = Path(folder) / "answers", Path(folder) / "report.html"
+            write(copies(answers, count), data, parquet)
             options = ["--by", "product", "--date", "date", "--rating", "stars", "--out", out]
             _, seconds, peak = run("absa", "report", data, *options, store=folder)
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

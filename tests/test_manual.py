@@ -24,7 +24,7 @@ class Checker(doctest.OutputChecker):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/tutorials/{name}.md" for name in ("analyst", "engineer"))]
+    "page", ["README.md", *(f"docs/tutorials/{name}.md" for name in ("analyst", "engineer", "researcher"))]
 )
 def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "tutorials", tmp_path / "tutorials"))
