@@ -13,6 +13,7 @@ demo: setup
 
 test: setup
 	$(BIN)/absa starter
+	$(BIN)/absa starter --multilingual
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -15,6 +15,7 @@ from onnx.numpy_helper import from_array, to_array
 # Without VNNI, a CPU adds pairs of products in 16 bits. Weights of 7 bits cannot overflow them.
 _LARGEST_WEIGHT, _LARGEST_STATE = 63, 127
 _SMALLEST = 1 << 10  # numbers in a matrix that is worth it; the last layers have fewer
+_LARGE_TABLE = 1 << 26  # numbers; a multilingual encoder's word pieces are most of its memory
 
 
 def quantise(original: bytes) -> bytes:
@@ -28,6 +29,18 @@ def quantise(original: bytes) -> bytes:
     }
     nodes, quantised = [], set()
     for node in model.graph.node:
+        table = stored.get(node.input[0]) if node.op_type == "Gather" else None
+        if table is not None and len(table.dims) == 2 and np.prod(table.dims) >= _LARGE_TABLE:
+            (name, ids), (result,), vectors = node.input, node.output, to_array(table)
+            steps = np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-12) / _LARGEST_STATE
+            constants |= {f"{name} int8": (vectors / steps).round().astype(np.int8), f"{name} steps": steps}
+            nodes += [
+                make_node("Gather", [f"{name} int8", ids], [f"{result} int8"]),
+                make_node("Cast", [f"{result} int8"], [f"{result} unscaled"], to=onnx.TensorProto.FLOAT),
+                make_node("Gather", [f"{name} steps", ids], [f"{result} steps"]),
+                make_node("Mul", [f"{result} unscaled", f"{result} steps"], [result]),
+            ]
+            continue
         matrix = stored.get(node.input[1]) if node.op_type == "MatMul" else None
         if matrix is None or len(matrix.dims) != 2 or np.prod(matrix.dims) < _SMALLEST:
             nodes.append(node)

@@ -11,7 +11,7 @@ import pytest
 
 import absa
 from absa.models.onnx_runtime import OnnxRuntime
-from absa.training import exporting, trainer
+from absa.training import exporting, quantising, trainer
 from absa.training.quantising import quantise
 from kgembed.common import store
 
@@ -111,3 +111,13 @@ assert "torch" not in sys.modules
     )
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["aspects"][0]["polarity"] == "negative"
+
+
+def test_a_large_table_of_pieces_is_kept_in_bytes(monkeypatch):
+    monkeypatch.setattr(quantising, "_LARGE_TABLE", 1000)
+    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 20]> g (int64[N, T] x) => (float[N, T, 64] y) { y = Gather(w, x) }')  # fmt: skip
+    table = np.random.default_rng(0).normal(size=(500, 64)).astype("f")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(table, "w"))
+    graph = quantise(model.SerializeToString())
+    (rows,) = onnxruntime.InferenceSession(graph).run(None, {"x": (ids := np.array([[3, 499]]))})
+    assert len(graph) < table.nbytes / 3 and np.abs(rows - table[ids]).max() < 0.02

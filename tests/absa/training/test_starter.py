@@ -11,8 +11,10 @@ import pytest
 
 import absa
 from absa import InputError, datasets
+from absa.config.settings import MULTILINGUAL_ENCODER
 from absa.datasets import open_dataset, published
 from absa.datasets.completion import complete
+from absa.models import hub
 from absa.records import sentence_key
 from absa.training import job, starter
 from kgembed.common import resources, store, textfiles
@@ -113,8 +115,10 @@ def test_the_written_sentences_are_well_formed():
     )
 
 
-def test_the_shipped_starter_is_small_pinned_and_made_of_what_may_be_shipped():
-    shipped = store.open_artifact(starter.SHIPPED[starter.NAME])
+@pytest.mark.parametrize("name", starter.SHIPPED)
+def test_a_shipped_starter_is_small_pinned_and_made_of_what_may_be_shipped(name):
+    shipped, english = (store.open_artifact(starter.SHIPPED[one]) for one in (name, starter.NAME))
+    assert shipped.config["topics"] == english.config["topics"]
     assert sum(shipped.file(name).stat().st_size for name in shipped.manifest["files"]) < 15e6
     assert re.fullmatch("[0-9a-f]{40}", shipped.manifest["summary"]["packed"]["revision"])
     used = {item["name"] for item in shipped.manifest["inputs"] if item["role"] in ("data", "valid")}
@@ -123,14 +127,45 @@ def test_the_shipped_starter_is_small_pinned_and_made_of_what_may_be_shipped():
     )
 
 
-@pytest.fixture(scope="module")
-def shipped():
+def load_or_skip(name):
     try:
-        return absa.load("starter", device="cpu")
+        return absa.load(name, device="cpu")
     except InputError as error:
         if "could not be fetched" not in str(error):
             raise
         pytest.skip("needs the starter's encoder, which `absa starter` fetches")
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return load_or_skip(starter.NAME)
+
+
+def test_the_multilingual_starter_gives_one_topic_for_a_complaint_in_any_language():
+    texts = {
+        "Sadly the battery is very weak.": "battery",
+        "Leider ist der Akku sehr schwach.": "Akku",
+        "Por desgracia, la batería es muy débil.": "batería",
+        "Malheureusement la batterie est très faible.": "batterie",
+        "我昨天收到了。电池太差了。": "电池",
+        "बैटरी बहुत कमज़ोर है।": "बैटरी",
+    }
+    records = load_or_skip(starter.MULTILINGUAL).predict(list(texts))
+    for record, term in zip(records, texts.values(), strict=True):
+        assert {(one["polarity"], one["topic"], one["aspect"]["term"]) for one in record["opinions"]} == {("negative", "battery", term)}  # fmt: skip
+    assert absa.report(records, synonyms=False).counts[["topic", "complaining"]].to_numpy().tolist() == [
+        ["battery", 6]
+    ]
+
+
+def test_fit_takes_a_multilingual_encoder_for_data_in_another_language(write, tiny_bert, monkeypatch):
+    asked, encoder = [], hub.find_encoder(str(tiny_bert))
+    monkeypatch.setattr(hub, "find_encoder", lambda name: asked.append(name) or encoder)
+    rows = "这个电池很好用而且很耐用,电池,positive\n这个屏幕非常差让人失望,屏幕,negative\n"
+    model = absa.fit(write("zh.csv", f"text,aspect,polarity\n{rows}"), epochs=1, onnx=False)
+    artifact = store.open_artifact(model)
+    assert (asked, artifact.config["views"]) == ([MULTILINGUAL_ENCODER], ["context"])
+    assert artifact.manifest["summary"]["aspects"] == {"positive": 1, "negative": 1}
 
 
 def test_the_starter_unpacks_and_answers_without_torch(shipped, shell):
