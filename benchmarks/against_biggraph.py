@@ -4,7 +4,7 @@ Both train ComplEx of width 200, and our ranking scores both. BigGraph trains ea
 time is that of its best epoch in its best recipe, with start-up, and without import and validation.
 
 \b
-  python -m venv PEER && PEER/bin/pip install torchbiggraph
+  python -m venv PEER && PEER/bin/pip install torchbiggraph "setuptools<81"
 """
 
 import json

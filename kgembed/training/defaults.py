@@ -14,18 +14,27 @@ MOST_DURA = 0.22  # from about 0.3, all vectors shrink to zero
 _ALL_ENTITIES = 384  # so few are all scored
 
 
+def penalty_parts(recipe: Recipe) -> tuple[float, float]:
+    """The strength of both penalties together, and DURA's share of it."""
+    strength = recipe.regularization + recipe.dura / DURA_PER_N3
+    return strength, recipe.dura / DURA_PER_N3 / strength if strength else 0.0
+
+
 def resized(recipe: Recipe, dim: int, epochs: float) -> Recipe:
     """The rate and the penalty that do for another width and length what these do here."""
     longer = epochs / recipe.epochs
     # Every number moves by about the rate, so a wider vector's products move further.
     wider = 1 if recipe.model == "transe" else max(200, dim) / max(200, recipe.dim)
+    # Under DURA alone, a long run gains from larger steps and more restraint than a short one can bear.
+    lean = max(0.0, 2 * penalty_parts(recipe)[1] - 1)
+    restraint = longer ** (0.2 + 0.05 * lean)
     return replace(
         recipe,
         dim=dim,
         epochs=epochs,  # type: ignore[arg-type]  # only a probe has a fraction
-        learning_rate=recipe.learning_rate * wider**-0.4 * longer**-0.05,
-        regularization=recipe.regularization * longer**0.15,
-        dura=recipe.dura * longer**0.15,
+        learning_rate=recipe.learning_rate * wider**-0.4 * longer ** (0.25 * lean - 0.05),
+        regularization=recipe.regularization * restraint,
+        dura=recipe.dura * restraint,
     )
 
 
@@ -40,14 +49,16 @@ def make_recipe(options: Options, size: Size) -> Recipe:
     is_transe = options["model"] == "transe"
     # With few edges an entity, vectors have few steps to get anywhere, and only a penalty to restrain them.
     sparsity = min(1.0, max(0.05, 2 * entities / triples))
-    dura_share = min(1.0, max(0.0, 2 * sparsity - 0.4))  # N3 does better on dense graphs, DURA on sparse ones
+    thinness = min(1.0, max(0.0, 2 * sparsity - 0.4))
+    # A sparse graph does best with DURA, and a dense one with both penalties, unless N3 is given in full.
+    dura_share = thinness if "regularization" in options else max(0.5, thinness)
     if is_cpu:
         batch_size, negatives = min(384, max(128, triples // 2048 * 32)), 64 if is_quick else 128
     else:
         batch_size, negatives = 1024, 1024 if is_quick else 4096
     if is_transe:
         rate, penalty, relation_weight = 0.2 * sparsity**0.3, 0.0, 0.0
-        widest = int(round(500 - 300 * dura_share, -1))  # it has no penalty, so width overfits a sparse graph
+        widest = int(round(500 - 300 * thinness, -1))  # it has no penalty, so width overfits a sparse graph
     else:
         rate, penalty = 0.45 * sparsity**0.5, max(0.02, 0.1 * sparsity)
         relation_weight, widest = min(0.25, 0.1 / sparsity), 1000
@@ -69,7 +80,7 @@ def make_recipe(options: Options, size: Size) -> Recipe:
 
     # Width serves a dense graph better than further epochs do.
     is_wide = is_quick and options["trainer"] == "kgembed" and triples >= 5 * entities
-    if is_wide and "dim" not in options and affordable_epochs(replace(recipe, dim=400)) >= 13:
+    if is_wide and "dim" not in options and affordable_epochs(replace(recipe, dim=400)) >= 14:
         recipe = replace(recipe, dim=400)
     needs_many = triples < 10_000 or sparsity > 0.5
     most = (50 if needs_many else 20) if is_transe else (100 if needs_many else 60)  # TransE overfits sooner

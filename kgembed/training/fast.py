@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from kgembed.common import InputError, outputs, store
+from kgembed.common.settings import flag
 from kgembed.graph import VECTORS_FILE
 from kgembed.graph.portion import Portion
 from kgembed.models.ranking import Ranker
@@ -35,9 +36,7 @@ def _place(portion: Portion, recipe: Recipe) -> tuple[Unsharded, torch.device]:
 
 
 def _settings(recipe: Recipe) -> str:
-    return ", ".join(
-        f"{name.replace('_', ' ')} {value:g}" for name in TUNED if (value := getattr(recipe, name))
-    )
+    return " ".join(f"{flag(name)} {getattr(recipe, name):g}" for name in TUNED)
 
 
 def tune(portion: Portion, probes: Probes, folder: Path) -> tuple[Recipe, list[store.Json]]:
@@ -81,7 +80,7 @@ def tune(portion: Portion, probes: Probes, folder: Path) -> tuple[Recipe, list[s
 
 def fit(portion: Portion, recipe: Recipe, folder: Path, parent: Parent | None = None) -> store.Outcome:
     shard, device = _place(portion, recipe)
-    say("Training for %d epochs: %s.", recipe.epochs, _settings(recipe))
+    say("Training for %d epochs with %s", recipe.epochs, _settings(recipe))
     with torch.cuda.device(device if device.type == "cuda" else -1):
         trainer, batches = (
             Trainer(recipe, portion.size.relations, shard, device),

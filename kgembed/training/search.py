@@ -1,7 +1,7 @@
 """Choosing the penalty and the rate by probes: short runs from scratch, judged on held-out triples.
 
-One setting at a time is stepped up or down for as long as the score rises. A parabola through the best
-probe and its two neighbours then places it between the steps.
+One setting at a time is stepped up or down for as long as the score rises. It then moves a part of a
+step towards the better of the best probe's two neighbours.
 """
 
 import math
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kgembed.graph import Size
-from kgembed.training.defaults import DURA_PER_N3, MOST_DURA, resized, rounded
+from kgembed.training.defaults import DURA_PER_N3, MOST_DURA, penalty_parts, resized, rounded
 from kgembed.training.recipe import TUNED, Options, Recipe
 from kgembed.training.work import epoch_work, preset_work, ranking_work
 
@@ -18,6 +18,7 @@ _FEWEST_TRIPLES = 200  # to judge by. Fewer cannot tell settings apart.
 _SHARE = {"quick": 0.5, "best": 0.12}  # of the final run's work
 _FEWEST_VISITS = 8  # of an entity's triples in a probe. Before that, little is learnt with any settings.
 _WIDTH = 200
+_LONG = 0.3  # of the final run's epochs
 
 
 class Point(NamedTuple):
@@ -30,8 +31,7 @@ class Point(NamedTuple):
 
 
 def moved(recipe: Recipe, point: Point) -> Recipe:
-    strength = recipe.regularization + recipe.dura / DURA_PER_N3
-    share = recipe.dura / DURA_PER_N3 / strength if strength else 0
+    strength, share = penalty_parts(recipe)
     share, strength = min(1, max(0, share + point.dura_share / 2)), strength * 2.5**point.penalty
     return replace(
         recipe,
@@ -100,8 +100,11 @@ class Probes:
             return scores.get(trial)
 
         best, between = Point(), Point()
+        axes = free_axes(self.recipe, self.given)
+        if self.short.epochs < _LONG * self.recipe.epochs:  # which penalty wins early says nothing of the end
+            axes = [axis for axis in axes if axis != "dura_share"]
         for step in (1, 0.5):
-            for axis in free_axes(self.recipe, self.given):
+            for axis in axes:
                 best, offset = self._climb(score, best, axis, step)
                 if offset is not None:
                     between = between._replace(**{axis: offset})
@@ -110,7 +113,7 @@ class Probes:
     def _climb(
         self, score: Callable[[Point], float | None], best: Point, axis: str, step: float
     ) -> tuple[Point, float | None]:
-        """The best point along an axis, and the parabola's offset from it, if anything new is known."""
+        """The best point along an axis, and the estimated top's offset from it, if anything new is known."""
 
         def shifted(steps: float) -> Point:
             return best._replace(**{axis: getattr(best, axis) + steps})
@@ -120,8 +123,9 @@ class Probes:
             while (further := score(shifted(way))) is not None and further > top + self.margin:
                 best, top = shifted(way), further
         below, above = score(shifted(-step)), score(shifted(step))
-        if below is None or above is None or min(below, above) < top / 2:  # a cliff is no parabola
+        if below is None or above is None or min(below, above) < top / 2:  # beside a cliff, stay
             return best, None if best == start else 0.0
-        # The margin flattens the parabola, so that noise on a plateau moves nothing far.
-        bend = max(0.0, 2 * top - below - above) + self.margin
-        return best, step * min(0.5, max(-0.5, (above - below) / (2 * bend)))
+        # Too much restraint costs more than too little, which would push a parabola's top aside. Roots of the
+        # falls temper that, and the margin keeps noise on a plateau from moving anything far.
+        left, right = (math.sqrt(max(0.0, top - side) + self.margin) for side in (below, above))
+        return best, step * (left - right) / (2 * (left + right))

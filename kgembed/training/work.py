@@ -6,7 +6,7 @@ from kgembed.graph import Size
 from kgembed.training.recipe import Recipe
 
 # Of a final run. One CPU core does 4e9 to 6e9 units a second.
-_WORK = {("quick", "cpu"): 2.8e11, ("best", "cpu"): 2.6e12, ("quick", "cuda"): 2e12, ("best", "cuda"): 6e13}
+_WORK = {("quick", "cpu"): 3.1e11, ("best", "cpu"): 2.6e12, ("quick", "cuda"): 2e12, ("best", "cuda"): 6e13}
 _STEP_WORK = 4e6  # of a step of any size
 _GROUP = {"cpu": 32, "cuda": 128}  # triples that share their candidates
 

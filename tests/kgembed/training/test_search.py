@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ def planned(size, judged=2000, **options):
 @pytest.mark.parametrize(("penalty", "rate"), [(0.05, 0.2), (0.004, 0.5), (0.015, 0.05)])
 def test_probes_find_the_top_of_a_hill_between_their_steps(penalty, rate):
     probes, tried = planned(DENSE, search=True), []
+    probes = replace(probes, recipe=replace(probes.recipe, dura=0), short=replace(probes.short, dura=0))
 
     def hill(trial):
         tried.append(trial)
@@ -32,7 +34,7 @@ def test_probes_find_the_top_of_a_hill_between_their_steps(penalty, rate):
         )
 
     found = resized(probes.search(hill), probes.short.dim, probes.short.epochs)
-    assert (found.regularization, found.learning_rate) == pytest.approx((penalty, rate), rel=0.2)
+    assert (found.regularization, found.learning_rate) == pytest.approx((penalty, rate), rel=0.25)
     assert len(set(tried)) == len(tried) <= probes.most
 
 
