@@ -93,7 +93,9 @@ def main(graph: str, peer: Path, minutes: float, recipes: str) -> None:
         subprocess.run([*importer, configure(folder, {}), folder / "train.tsv"], check=True, stdout=2)
         for recipe in json.loads(recipes):
             config, started = configure(folder, recipe), time.time()
-            with subprocess.Popen([python, "-m", "torchbiggraph.train", config], process_group=0) as training:
+            with subprocess.Popen(
+                [python, "-m", "torchbiggraph.train", config], process_group=0, stdout=2
+            ) as training:
                 try:
                     raise click.ClickException(f"BigGraph ended with {training.wait(60 * minutes)}.")
                 except subprocess.TimeoutExpired:

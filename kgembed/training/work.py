@@ -37,5 +37,5 @@ def ranking_work(recipe: Recipe, size: Size, triples: int) -> float:
 
 
 def preset_work(recipe: Recipe) -> float:
-    """What the preset allows the final run. Vectors of under 200 numbers end sooner."""
-    return _WORK[recipe.preset, recipe.device_type] * min(1.0, (recipe.dim + 20) / 220)
+    """What the preset allows the final run. Vectors of under 100 numbers end sooner."""
+    return _WORK[recipe.preset, recipe.device_type] * min(1.0, (recipe.dim + 20) / 120)
