@@ -4,7 +4,7 @@ Both train ComplEx of width 200, and our ranking scores both. BigGraph trains ea
 time is that of its best epoch in its best recipe, with start-up, and without import and validation.
 
 \b
-  python -m venv PEER && PEER/bin/pip install torchbiggraph
+  python -m venv PEER && PEER/bin/pip install torchbiggraph "setuptools<81"
 """
 
 import json
@@ -93,7 +93,9 @@ def main(graph: str, peer: Path, minutes: float, recipes: str) -> None:
         subprocess.run([*importer, configure(folder, {}), folder / "train.tsv"], check=True, stdout=2)
         for recipe in json.loads(recipes):
             config, started = configure(folder, recipe), time.time()
-            with subprocess.Popen([python, "-m", "torchbiggraph.train", config], process_group=0) as training:
+            with subprocess.Popen(
+                [python, "-m", "torchbiggraph.train", config], process_group=0, stdout=2
+            ) as training:
                 try:
                     raise click.ClickException(f"BigGraph ended with {training.wait(60 * minutes)}.")
                 except subprocess.TimeoutExpired:
