@@ -27,6 +27,10 @@ class Architecture:
     def needs(self, network: NetworkConfig) -> Needs:
         return getattr(self._head, "needs", Needs())
 
+    def without_parser(self, given: Values, has_graph: bool) -> Values:
+        """The options that spare it the parser, where it can do without."""
+        return {}
+
     def without_graph(self, settings: Settings) -> Values | None:
         """The options that make its control without a graph, or None if it cannot do without one."""
         return None if settings.features.needs.knowledge else {}

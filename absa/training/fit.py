@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from absa.config.presets import Values
-from absa.config.settings import MULTILINGUAL_ENCODER, OPTIONS, TrainingConfig
+from absa.config.settings import MULTILINGUAL_ENCODER, OPTIONS, NetworkConfig, TrainingConfig
 from absa.datasets import DEFAULT, Dataset, is_english, open_dataset, without
 from absa.formats import readers
 from absa.formats.reading import Reading
@@ -98,11 +98,10 @@ def _for_language(given: Values, data: Sequence[Dataset], has_graph: bool) -> Va
     ]
     if not others:
         return given
-    chosen: Values = {"encoder": MULTILINGUAL_ENCODER}
-    if given.get("model", "kgan") == "kgan" and not given.keys() & {"variant", "preset"}:
-        chosen["views"] = ("context", "knowledge")[: 1 + has_graph]
+    model = registry.find(given.get("model", NetworkConfig.model))
+    chosen = {"encoder": MULTILINGUAL_ENCODER} | model.without_parser(given, has_graph)
     if added := [f"--{name}" for name in chosen if name not in given]:
-        log.info("The data is in %s, so that is what %s will suit.", ", ".join(others), " and ".join(added))
+        log.info("The data is in %s: choosing %s to suit.", ", ".join(others), " and ".join(added))
     return chosen | given
 
 

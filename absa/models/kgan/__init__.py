@@ -23,6 +23,10 @@ class KganArchitecture(Architecture):
     lessons = 240
     without_graph_note = "training without the knowledge view"
 
+    def without_parser(self, given: Values, has_graph: bool) -> Values:
+        is_published = "variant" in given or given.get("preset") == "paper"
+        return {} if is_published else {"views": ("context", "knowledge")[: 1 + has_graph]}
+
     def configure(self, asked: NetworkConfig, given: Values, has_graph: bool) -> Values:
         views, variant = asked.views or (VIEWS if has_graph else VIEWS[:2]), asked.variant
         is_published = bool(variant) or asked.preset == "paper"

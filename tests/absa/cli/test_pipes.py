@@ -36,10 +36,11 @@ def test_predictions_of_a_run_that_was_stopped_are_refused(name, exported, write
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
-def test_skipped_rows_are_counted_on_the_page(name, exported, write, tmp_path):
+def test_skipped_rows_are_counted_on_the_page(name, exported, write, tmp_path, browser_page):
     rows = ["text,shop", *["The fan is awful. The lid is great.,A"] * 9, "a,b,c", "Wow.,A", "a,b,c"]
     absa.predict(exported, write("in.csv", "\n".join(rows)), out=tmp_path / name)
-    assert "were skipped: 2." in absa.report(tmp_path / name, out=tmp_path / "r.html").read_text("utf-8")
+    with browser_page(absa.report(tmp_path / name, out=tmp_path / "r.html").as_uri()) as page:
+        assert "were skipped: 2." in page.inner_text("#scope")
 
 
 @pytest.mark.parametrize("command", ["predict {model}", "report"])

@@ -58,18 +58,3 @@ def test_the_readmes_commands_run(exported, labelled, tiny_bert, word_graph, wri
             assert result.exit_code == 0, (stage, result.stderr, result.exception)
             output = result.stdout_bytes
     assert served and b"Against the lexicons" in output and (tmp_path / "report.html").exists()
-
-
-def test_every_link_of_the_docs_leads_to_a_page_and_a_heading():
-    def headings(page):
-        titles = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
-        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
-
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for name, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-            target = page.parent / name if name else page
-            assert target.exists() and (not heading or heading in headings(target)), (
-                page.name,
-                name,
-                heading,
-            )

@@ -130,7 +130,7 @@ def test_a_csv_of_predictions_holds_what_the_records_hold(opinionated, write, tm
     assert [(one.aspects, one.opinions) for one in table] == [(one.aspects, one.opinions) for one in records]
     assert {"mine", "many"} <= set(table[0].extra.values())
     counts = (tmp_path / "out.csv-counts.csv").read_text()
-    assert counts == (tmp_path / "out.jsonl-counts.csv").read_text() and "build,,,,4,1,0,0,1" in counts
+    assert counts == (tmp_path / "out.jsonl-counts.csv").read_text() and "build,,,,4,2,0,0,2" in counts
 
 
 def test_the_server_and_the_explanation_carry_opinions(finder, opinionated):
@@ -139,9 +139,9 @@ def test_the_server_and_the_explanation_carry_opinions(finder, opinionated):
     assert "topic" in client.get("/openapi.json").json()["components"]["schemas"]["Opinion"]["properties"]
     record = absa.explain(opinionated, TEXT)
     assert said(record) == said(finder.predict(TEXT)[0])
-    assert '"flimsy": negative' in "".join(heatmaps.terminal_lines([record])) and b"build" in heatmaps.page(
-        [record]
-    )
+    assert '"flimsy": negative' in "".join(
+        heatmaps.terminal_lines([record], False)
+    ) and b"build" in heatmaps.page([record], False)
 
 
 def test_own_topics_replace_the_models_and_need_a_model_of_opinions(opinionated, labelled, tiny_bert):

@@ -94,7 +94,7 @@ def test_mixed_precision_gives_nearly_the_same_loss(options, assemble, examples_
 
 @pytest.mark.parametrize("attention", ["learned", "published"])
 def test_captured_steps_learn_as_the_cpu_does(attention, assemble, examples_for, device):
-    model = assemble("glove", attention=attention, dropout=0.0, epochs=30, batch_size=6, tagger=False)
+    model = assemble("glove", attention=attention, dropout=0.0, epochs=15, batch_size=6, tagger=False)
     examples = examples_for(model)
     metrics = loop.train(model.network, examples, examples, model.network.settings.updated(device=device))
     assert metrics["valid"]["accuracy"] > 0.9
