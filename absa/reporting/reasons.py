@@ -7,7 +7,7 @@ import numpy as np
 
 from absa.reporting.mentions import NONE
 from absa.reporting.spools import Numbers
-from absa.text.phrases import VAGUE, Gist, gist, has_synonym
+from absa.text.phrases import VAGUE, Gist, gist
 from absa.text.sentences import unescape, without_markup
 from absa.text.words import printable
 
@@ -33,7 +33,7 @@ def group_phrases(
 ) -> tuple[Numbers, list[str]]:
     """From each phrase's count under each topic, in the topics' order: its group there, or NONE.
 
-    With each group's name, which is its head's commonest plain wording.
+    With each group's name, which is its head's commonest wording.
     """
     groups, names = np.full(len(numbers), NONE), list[str]()
     for start, end in pairwise([*np.flatnonzero(np.diff(topics, prepend=-1)), len(topics)]):
@@ -43,8 +43,8 @@ def group_phrases(
             uses[wording] = uses.get(wording, 0) + count
         gists = {wording: gist(wording) for wording in uses}
         sizes: dict[Gist, int] = {}
-        commonest: dict[Gist, str] = {}
-        for wording in sorted(uses, key=lambda one: (has_synonym(one), -uses[one], len(one), one)):
+        commonest = {gist("bad"): "bad"}  # "worst" would overstate the others
+        for wording in sorted(uses, key=lambda one: (-uses[one], len(one), one)):
             if (own := gists[wording])[1]:
                 sizes[own] = sizes.get(own, 0) + uses[wording]
                 commonest.setdefault(own, wording)

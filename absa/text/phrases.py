@@ -92,11 +92,6 @@ def _stem(word: str) -> str:
     return stem.rstrip("ie") if len(stem) > 3 else stem  # "salty" is "salt", and "greasy" is "grease"
 
 
-def has_synonym(phrase: str) -> bool:
-    """Whether a word stands in for a plainer one. "worst" would overstate a group that says "bad"."""
-    return any(_SAME.get(word, word) != word for word in phrase.split())
-
-
 def gist(phrase: str) -> Gist:
     """A phrase such as "did not" has no stems."""
     text = phrase.lower().replace("\u2019", "'").replace("-", " ")
