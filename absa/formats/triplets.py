@@ -12,7 +12,7 @@ from kgembed.common import InputError, textfiles
 _INDICES = r"\[((?:\s*-?\d{1,9}\s*,?){1,999}+)\]"
 _ASTE = re.compile(rf"""\(\s*{_INDICES}\s*,\s*(?:{_INDICES}|\[\s*\])\s*,\s*['"](\w+)['"]\s*\)""")
 # M-ABSA's terms hold unescaped quote marks, so its lists are not Python.
-_MABSA = re.compile(r"""\[['"](.{1,500}?)['"],\s*['"]([^'"]{1,200})['"],\s*['"](\w+)['"]\]""")
+_MABSA = re.compile(r"""\[['"](.{0,500}?)['"],\s*['"]([^'"]{1,200})['"],\s*['"](\w+)['"]\]""")
 
 
 def aste_share(lines: list[str]) -> float:
@@ -69,7 +69,7 @@ def read_mabsa(file: textfiles.TextFile) -> list[Review]:
     reviews = []
     for place, text, triplets, _ in _parts(file, _MABSA, "['food', 'food quality', 'positive']"):
         opinions = [
-            _opinion(None, None if term.upper() == "NULL" else Aspect(term), label, topic)
+            _opinion(None, None if term.strip().upper() in ("", "NULL") else Aspect(term), label, topic)
             for term, topic, label in triplets
         ]
         reviews.append(_review(text, opinions, {}, place))

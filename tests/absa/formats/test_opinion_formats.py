@@ -111,3 +111,8 @@ def test_topics_may_be_names_alone(write):
 def test_a_faulty_list_of_topics_is_refused(content, message, write):
     with pytest.raises(InputError, match=message):
         read_topics(write("t.csv", content))
+
+
+def test_an_m_absa_term_that_a_translation_lost_is_no_aspect(write):
+    (review,) = open_dataset(write("de.txt", "Zu leise.####[['', 'Audio#Volume', 'negative']]\n")).read()
+    assert [(one.polarity, one.aspect) for one in review.opinions] == [("negative", None)]
