@@ -102,7 +102,9 @@ class Probes:
         best, between = Point(), Point()
         axes = free_axes(self.recipe, self.given)
         if self.short.epochs < _LONG * self.recipe.epochs:  # which penalty wins early says nothing of the end
-            axes = [axis for axis in axes if axis != "dura_share"]
+            # DistMult under DURA alone starts best with under half of the penalty that it ends best with.
+            misleads = self.recipe.model == "distmult" and not self.recipe.regularization
+            axes = [axis for axis in axes if axis != "dura_share" and not (misleads and axis == "penalty")]
         for step in (1, 0.5):
             for axis in axes:
                 best, offset = self._climb(score, best, axis, step)
