@@ -20,13 +20,6 @@ class _Answers(msgspec.Struct):
     opinions: tuple[Opinion, ...] | None = None
 
 
-def _fits(text: str, words: str | None, one: Aspect | Opinion) -> bool:
-    start, end = one.start, one.end
-    return (
-        start is not None and end is not None and 0 <= start < end <= len(text) and text[start:end] == words
-    )
-
-
 def _as_written(record: Mapping[str, Any]) -> _Answers | None:
     """Answers that are just as a model writes them need no repair, and are read five times as fast."""
     try:
@@ -34,14 +27,21 @@ def _as_written(record: Mapping[str, Any]) -> _Answers | None:
     except (msgspec.ValidationError, UnicodeEncodeError):
         return None
 
-    aspects, opinions = record["aspects"], record.get("opinions") or ()
-    for item, one in zip(aspects, answers.aspects, strict=True):
-        if item.keys() != _ASPECT_KEYS or one.polarity not in LABELS or not _fits(text, one.term, one):
+    spans = []
+    for item, one in zip(record["aspects"], answers.aspects, strict=True):
+        if item.keys() != _ASPECT_KEYS or one.polarity not in LABELS:
             return None
-    for item, own in zip(opinions, answers.opinions or (), strict=True):
-        if item.keys() != _OPINION_KEYS or own.polarity not in LABELS or not _fits(text, own.phrase, own):
+        spans.append((one.term, one.start, one.end))
+    for item, own in zip(record.get("opinions") or (), answers.opinions or (), strict=True):
+        if item.keys() != _OPINION_KEYS or own.polarity not in LABELS:
             return None
-        if (term := own.aspect) and (len(item["aspect"]) != 3 or not _fits(text, term.term, term)):
+        spans.append((own.phrase or "", own.start, own.end))
+        if term := own.aspect:
+            if len(item["aspect"]) != 3:
+                return None
+            spans.append((term.term, term.start, term.end))
+    for words, start, end in spans:
+        if start is None or start < 0 or not words or end != start + len(words) or text[start:end] != words:
             return None
     return answers
 

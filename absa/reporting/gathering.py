@@ -79,14 +79,16 @@ class _Column:
 
 def _value(review: Review, column: str) -> str:
     value = review.extra.get(column)
+    if type(value) is str and value.isascii():  # nearly all are
+        return "" if is_gap(value) else value.strip()
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, int) and not isinstance(value, bool):
-        return str(value)
     text = (
         str(value).strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     )
-    return "" if is_gap(text) else text if text.isascii() else printable(text)
+    return "" if is_gap(text) else printable(text)
 
 
 def _find(asked: str, option: str, known: Sequence[str]) -> str:

@@ -43,8 +43,9 @@ def quote(text: str, spans: list[int], mask: bool) -> tuple[str, list[int]]:
     """The sentence around a phrase and an aspect, and their starts and ends in it. No span is 0 to 0."""
     used = [at for at in range(len(spans)) if spans[at | 1]]
     low, high = min((spans[at] for at in used), default=0), max((spans[at] for at in used), default=0)
-    offset = max(0, low - _CONTEXT - _MARGIN)
-    near, places = unescape(without_markup(printable(text[offset : high + _CONTEXT + _MARGIN])))
+    reach = _CONTEXT + (_MARGIN if "<" in text or "&" in text else _MARGIN // 4)
+    offset = max(0, low - reach)
+    near, places = unescape(without_markup(printable(text[offset : high + reach])))
     near = personal.marked(near) if mask else near
     edges = {at: bisect_left(places, spans[at] - offset) for at in used}
     low, high = min(edges.values(), default=0), max(edges.values(), default=0)

@@ -15,7 +15,7 @@ _MOST_STEMS = 8  # of a phrase, among which a shorter one is looked for
 
 
 def _cleaned(phrase: str) -> str:
-    is_plain = phrase.replace(" ", "").isalpha()
+    is_plain = phrase.isascii() and "<" not in phrase and "&" not in phrase and "\\" not in phrase
     return " ".join((phrase if is_plain else unescape(without_markup(printable(phrase)))[0]).lower().split())
 
 

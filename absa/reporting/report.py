@@ -107,7 +107,8 @@ def report(
     from absa.reporting import result, tables
     from absa.reporting.tally import Tally
 
-    tally = Tally(source, rules, bool(examples), unit)
+    with _uncollected():
+        tally = Tally(source, rules, bool(examples), unit)
     facts = {"title": title, "mask": mask, "min_confidence": min_confidence, "corrected": correct.conclude()}
     facts["file"] = Path(predictions).name if is_path(predictions) and predictions != "-" else ""
     made = result.SavedReport(out) if out else result.Report()
@@ -125,7 +126,7 @@ def report(
 
 @contextmanager
 def _uncollected() -> Iterator[None]:
-    """Reading makes millions of objects and no cycles, and looking for those takes a seventh of its time."""
+    """For work that makes millions of objects and no cycles. Looking for those would take a seventh of it."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -4,10 +4,10 @@ The stems and synonyms are English. Of other languages, it knows the commonest n
 """
 
 import re
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 import regex
+import Stemmer
 
 Gist = tuple[str, frozenset[str]]  # "not", "wish" or nothing; and the stems that carry the meaning
 
@@ -78,17 +78,11 @@ _IDIOMS = (
 _UNDONE = _words("unflattering uncomfortable unhelpful unreliable unhappy unclear unpleasant unprofessional")
 
 
-@cache
-def _stemmer() -> Any:
-    from nltk.stem.snowball import EnglishStemmer
-
-    return EnglishStemmer()
-
-
 @lru_cache(1 << 17)
 def _stem(word: str) -> str:
-    stem = _stemmer().stem(_SAME.get(word, word))
-    stem = _stemmer().stem(_SAME[stem]) if stem in _SAME else stem
+    stemmer = Stemmer.Stemmer("english", 0)  # one may not be shared between threads
+    stem = stemmer.stemWord(_SAME.get(word, word))
+    stem = stemmer.stemWord(_SAME[stem]) if stem in _SAME else stem
     return stem.rstrip("ie") if len(stem) > 3 else stem  # "salty" is "salt", and "greasy" is "grease"
 
 

@@ -17,14 +17,15 @@ _ESCAPE = re.compile(r"\b[A-Z]:\\\S+|\\{1,2}([nrt])")  # a Windows path has none
 _ABBREVIATIONS = "mr mrs ms dr st vs etc approx esp oz lb lbs ft pkg inc".split()  # noqa: SIM905
 _NOT_SHORTENED = "".join(rf"(?<!\b{word})" for word in [*_ABBREVIATIONS, r"[a-z]\.[a-z]"])
 _END = re.compile(
-    rf"""(?: [!?] | (?=\.)(?<!\.)(?i:{_NOT_SHORTENED})\. ) ["'\u201d\u2019)\]]{{0,3}} \s
+    rf"""(?=[^\w\ ,'-]) (?:  # most characters are ruled out at once
+         (?: [!?] | (?=\.)(?<!\.)(?i:{_NOT_SHORTENED})\. ) ["'\u201d\u2019)\]]{{0,3}} \s
        | (?<=[a-z]{{2}}) [.!?] (?=[A-Z][a-z\ ])  # the space was left out
        # The full stops, question marks and exclamation marks of other scripts need no space after them.
        | [\u3002\uff01\uff1f\uff61\u0964\u0965\u061f\u06d4\u1362\u104b\u17d4]++
          [\u201d\u300d\u300f\uff09]{{0,3}}
        | (?<=[\u3040-\u9fff]) [!?]++ (?=[\u3040-\u9fff])
        | [\n\r\v\f\x85\u2028\u2029]
-    """,
+    )""",
     re.VERBOSE,
 )
 
