@@ -43,12 +43,14 @@ def main(files: tuple[str, ...], names: tuple[str, ...], with_spark: bool) -> No
         from pyspark.sql import SparkSession
 
         os.environ["PYSPARK_PYTHON"], cores = sys.executable, os.process_cpu_count()
-        spark = SparkSession.builder.master(f"local-cluster[{cores},1,1024]").getOrCreate()
+        builder = SparkSession.builder.master(f"local-cluster[{cores},1,1024]")
+        spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
         reviews = spark.createDataFrame([(text,) for text in texts], "text string").repartition(cores).cache()
         reviews.count()
         writer = absa.predict_spark(reviews, model).write.format("noop").mode("overwrite")
         for run in ("with the workers' start", "again"):
             timed(f"{names[0]}: Spark, {run}", len(texts), writer.save)
+        spark.stop()
 
 
 if __name__ == "__main__":
