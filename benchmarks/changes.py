@@ -25,7 +25,7 @@ def changes(rng: np.random.Generator, count: int, rise: float) -> set[str]:
         {
             "text": "bad",
             "opinions": [{"polarity": "negative", "topic": str(topic)} for topic in np.flatnonzero(flags)],
-            "day": str(np.datetime64("2024-01-01") + day),
+            "day": str(np.datetime64("2024-01-01") + np.timedelta64(day, "D")),
             "product": "AB"[product],
         }
         for flags, day, product in zip(rng.random(rates.shape) < rates, days, is_worse.tolist(), strict=True)
@@ -34,8 +34,8 @@ def changes(rng: np.random.Generator, count: int, rise: float) -> set[str]:
 
 
 @click.command(help=__doc__)
-@click.option("--count", "counts", multiple=True, default=[500, 5000], show_default=True, help="Reviews.")
-@click.option("--reports", default=400, show_default=True, help="Steady ones; a quarter as many have a rise.")
+@click.option("--count", "counts", multiple=True, default=[500, 3000], show_default=True, help="Reviews.")
+@click.option("--reports", default=200, show_default=True, help="Steady ones; a quarter as many have a rise.")
 def main(counts: tuple[int, ...], reports: int) -> None:
     logging.disable(logging.INFO)
     print_row("Reviews", "Steady reports that claim a change", "Planted rises that are found")

@@ -63,7 +63,11 @@ def render(
     # A cell is the reviews that no menu can tell apart.
     codes = [left_out, *(facet.codes for facet in facets.values()), *(own["codes"] for own in time.values())]
     cell_of = (
-        pd.DataFrame(dict(enumerate(codes))).groupby(list(range(len(codes)))).ngroup().to_numpy(np.int64)
+        pd.DataFrame(dict(enumerate(codes)))
+        .groupby(list(range(len(codes))))
+        .ngroup()
+        .to_numpy()
+        .astype(np.int64)
     )
     _, firsts, sizes = np.unique(cell_of, return_index=True, return_counts=True)
 
