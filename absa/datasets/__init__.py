@@ -10,10 +10,11 @@ from pathlib import Path
 from absa.datasets import dmaste, published, written_sentences
 from absa.datasets.splitting import hold_out
 from absa.formats import huliu
-from absa.formats.readers import Data, is_path, read_file, stream_data
+from absa.formats.readers import Data, read_file, stream_data
 from absa.formats.reading import Reading
 from absa.records import CONFLICT, Review, require_labels, sentence_key, with_aspects
 from kgembed.common import InputError, resources, store, textfiles
+from kgembed.common.store import is_path
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,11 @@
 """Choosing a file's reader: by --input-format, else by its name, unless its content is unmistakable."""
 
 import io
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeGuard
+from typing import IO, Any, NamedTuple
 
 from absa.formats import (
     delimited,
@@ -51,12 +50,8 @@ _RESEARCH = {
 Data = store.PathLike | Iterable[Any]
 
 
-def is_path(data: object) -> TypeGuard[store.PathLike]:
-    return isinstance(data, str | os.PathLike)
-
-
 def stream_data(data: Data, reading: Reading) -> Iterator[Review]:
-    if is_path(data):
+    if store.is_path(data):
         return stream_file(data, reading)
     if frames.is_frame(data):
         return with_numbered_labels(table.read(frames.as_sheet(data), reading))

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from absa.formats.columns import cell_text
 from absa.formats.frames import is_frame
-from absa.formats.readers import is_path, stream_data
+from absa.formats.readers import stream_data
 from absa.formats.reading import Reading
 from kgembed.common import InputError, store, tables
+from kgembed.common.store import is_path
 
 Topics = store.PathLike | Mapping[str, Iterable[str] | str] | Iterable[str]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from absa.formats.frames import is_frame
-from absa.formats.readers import Data, is_path, stream_data
+from absa.formats.readers import Data, stream_data
 from absa.formats.reading import Reading
 from absa.formats.topic_list import Topics, read_topics
 from absa.formats.writers import choose_writer
@@ -19,6 +19,7 @@ from absa.records import Review
 from absa.training import starter
 from kgembed.common import devices, outputs, store, textfiles
 from kgembed.common.progress import Advance, progress
+from kgembed.common.store import is_path
 
 log = logging.getLogger(__name__)
 

@@ -60,12 +60,12 @@ class _Contrasts:
         # The first three moments of a sum of hypergeometric counts, one for each stratum.
         of_hits = hits * (sizes - hits) / (sizes**2 * np.maximum(sizes - 1, 1))
         of_part = inside * (sizes[:, None] - inside)
-        excess, self._variance = observed - (hits / sizes) @ inside, of_hits @ of_part
+        excess, variance = observed - (hits / sizes) @ inside, of_hits @ of_part
         third = (of_hits * (sizes - 2 * hits) / (sizes * np.maximum(sizes - 2, 1))) @ (
             of_part * (sizes[:, None] - 2 * inside)
         )
         # The skew matters: with a normal curve, three complaints where 0.3 are expected would look certain.
-        spread = np.sqrt(self._variance).clip(min=1e-9)
+        spread = np.sqrt(variance).clip(min=1e-9)
         z = (np.abs(excess) - 0.5) / spread
         skew = np.sign(excess) * third / spread**3
         # That curve ends where the counts do not, so a short tail is given a normal one.

@@ -11,7 +11,7 @@ from absa.reporting.spools import Blocks
 Found = tuple[int, int, int, int, str, str | None, float | None]
 
 FIELDS = ("review", "topic", "term", "phrase", "polarity", "start", "end", "term_start", "term_end")
-POSITIVE, NEUTRAL, NEGATIVE = map(LABELS.index, ("positive", "neutral", "negative"))
+NEUTRAL, NEGATIVE = map(LABELS.index, ("neutral", "negative"))
 NONE = -1
 LEAST_OF_ASPECTS = 0.7  # a less sure answer about a bare aspect is often a passing mention
 _POLARITIES = {label: number for number, label in enumerate(LABELS)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absa.formats import frames
-from absa.formats.readers import Data, is_path, stream_data
+from absa.formats.readers import Data, stream_data
 from absa.formats.reading import Reading
 from absa.formats.topic_list import Topics, read_topics
 from absa.records import with_numbered_labels
@@ -20,6 +20,7 @@ from absa.reporting.mentions import Mentions
 from absa.reporting.terms import TermRules, read_overrides
 from absa.training import starter
 from kgembed.common import InputError, devices, errors, outputs, store, textfiles
+from kgembed.common.store import is_path
 
 if TYPE_CHECKING:
     from absa.reporting.result import Report

@@ -54,7 +54,8 @@ def reasons(tally: Tally) -> pd.DataFrame:
     parts = []
     for kind, names in (("phrase", tally.phrases), ("term", [term.name for term in tally.terms])):
         pairs, reviews = tally.reasons(kind)
-        (topics, polarities), numbers = divmod(parted(pairs)[0], len(LABELS)), parted(pairs)[1]
+        cells, numbers = parted(pairs)
+        topics, polarities = divmod(cells, len(LABELS))
         own = {
             "topic": topics,
             "polarity": polarities,

@@ -14,10 +14,11 @@ from absa.config.settings import TrainingConfig
 from absa.evaluation.comparison import cells, grids, plans, summary, writing
 from absa.formats import jsonl
 from absa.formats.frames import is_frame
-from absa.formats.readers import Data, is_path, stream_data
+from absa.formats.readers import Data, stream_data
 from absa.formats.reading import Reading
 from absa.training.job import Job
 from kgembed.common import InputError, devices, store, textfiles
+from kgembed.common.store import is_path
 
 log = logging.getLogger(__name__)
 
