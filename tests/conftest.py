@@ -29,14 +29,16 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session", autouse=True)
 def offline():
-    connect = socket.socket.connect
+    def on_loopback_only(connect):
+        def checked(self, address):
+            assert address[0] == "127.0.0.1", f"A test tried to connect to {address}"
+            return connect(self, address)
 
-    def refuse(self, address):
-        assert address[0] == "127.0.0.1", f"A test tried to connect to {address}"
-        connect(self, address)
+        return checked
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(socket.socket, "connect", refuse)
+        for name in ("connect", "connect_ex"):
+            patch.setattr(socket.socket, name, on_loopback_only(getattr(socket.socket, name)))
         yield
 
 

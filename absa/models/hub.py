@@ -18,6 +18,7 @@ _VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 _FILES = ("config.json", "model*.safetensors*", "*token*.json", "merges.txt", *_VOCABULARIES)
 _ESSENTIALS = ("config.json", "model*.safetensors*", "tokenizer.json", "tokenizer_config.json")
 _VECTOR_ENDINGS = (".txt", ".vec", ".bin", ".w2v", ".tsv", ".gz", ".zip")
+_LONGEST_WAIT = 24 * 3600  # seconds
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _from_hub(name: str, revision: str | None) -> Path:
-    import huggingface_hub
+    from huggingface_hub import constants, snapshot_download
 
     def snapshot(files: Sequence[str], is_cached: bool) -> Path:
         return Path(
-            huggingface_hub.snapshot_download(
+            snapshot_download(
                 name,
                 revision=revision,
                 allow_patterns=list(files),
@@ -91,6 +92,8 @@ def _from_hub(name: str, revision: str | None) -> Path:
         folder = folder if (folder / "tokenizer.json").is_file() else snapshot(_FILES, is_cached=True)
         if _is_complete(folder):
             return folder
+    # Some mirrors advise a timeout of many years, and the system refuses to wait for more than 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     log.info("Fetching %s from the Hugging Face Hub", name)
     try:
         return snapshot(_FILES, is_cached=False)

@@ -67,6 +67,11 @@ def test_a_broken_download_gets_one_message_and_is_finished_the_next_time(name, 
     assert hub.find_encoder("our/tiny").path.name == COMMIT and not requests
 
 
+def test_a_timeout_of_years_does_not_stop_a_download(served, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    assert hub.find_encoder("our/tiny").path.name == COMMIT
+
+
 def test_an_encoder_on_a_gpu_fetches_no_kernels(tiny_bert, monkeypatch):
     asked, load = {}, transformers.AutoModel.from_pretrained
     monkeypatch.setattr(
