@@ -153,11 +153,16 @@ class TrainingConfig:
     rehearsal: int = setting(
         "With --from: sentences an epoch that are held to the parent.", 0, shown="400", least=0
     )
+    frozen_layers: int = setting(
+        "Leave this many of the transformer's lowest layers as they are.",
+        0,
+        shown="a third of a small one's",
+        least=0,
+    )
     seed: int = setting("Seed of every random choice.", 14, least=0)
     device: str = setting("auto, cpu, cuda or cuda:N.", "auto")
     schedule: str = "linear"  # or halving; or constant, which does not clip the gradient
     tune_embeddings: bool = False  # the transformer's table of word pieces
-    frozen_layers: int = 0  # the transformer's lowest; they need no backward pass
     group_by_length: bool = True
     for_few_labels: bool = True  # on little data, batches shrink and epochs grow
 

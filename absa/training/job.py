@@ -16,13 +16,13 @@ from absa.features.word_vectors import OwnVectors, WordVectors
 from absa.models import hub, model_files
 from absa.records import Review
 from absa.text import pipelines
-from absa.training.corpus import CONTEXT, REHEARSAL, SYNTHETIC, Corpus, list_items
+from absa.training.corpus import CONTEXT, REHEARSAL, SYNTHETIC, UNLABELLED, Corpus, list_items
 from absa.training.options import make_settings
 from kgembed.common import InputError, devices, plugins, store
 
 _MOST_CONTEXT, _REHEARSED = 300, 2400  # reviews
 
-Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test
+Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test, unlabelled
 
 
 def _rehearsed() -> list[Review]:
@@ -33,7 +33,10 @@ def _rehearsed() -> list[Review]:
 
 
 def read_roles(datasets: Mapping[str, Sequence[Dataset]]) -> Reviews:
-    return {role: read_examples(own) for role, own in datasets.items()}
+    return {
+        role: [review for one in own for review in one.read()] if role == UNLABELLED else read_examples(own)
+        for role, own in datasets.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Job:
     pretrained: hub.Pretrained | None
     graph: store.Artifact | None
     parent: store.Artifact | None = None  # the model that it starts from
+    teacher: store.Artifact | None = None
 
     @classmethod
     def plan(
@@ -70,6 +74,7 @@ class Job:
         inputs = [item for own in self.datasets.values() for dataset in own for item in dataset.inputs]
         inputs += [self.graph.as_input("kge")] if self.graph else []
         inputs += [self.parent.as_input("from")] if self.parent else []
+        inputs += [self.teacher.as_input("teacher")] if self.teacher else []
         parts = self.settings.network.model, self.settings.network.fusion
         inputs += [store.Input("code", *code) for code in plugins.code_hashes(*parts)]
         encoder = self.pretrained
@@ -81,6 +86,7 @@ class Job:
             licence for own in self.datasets.values() for dataset in own for licence in dataset.licences
         ]
         licences += source.manifest["licences"] if (source := self.graph or self.parent) else []
+        licences += self.teacher.manifest["licences"] if self.teacher else []
         if encoder := self.pretrained:
             origin = "model card" if encoder.config else "source"
             licences.append(f"Encoder {encoder.name}: under the licence of its {origin}")
@@ -89,7 +95,8 @@ class Job:
     @property
     def features_key(self) -> str:
         """Jobs that differ only in how they train share their features."""
-        config, inputs = self.settings.features, [(item.role, item.sha256) for item in self.inputs]
+        config = self.settings.features
+        inputs = [(item.role, item.sha256) for item in self.inputs if item.role != "teacher"]
         versions = [*map(pipelines.version, pipelines.needed_by(config)), STAGES["features"]]
         return store.hash_json([asdict(config), inputs, versions])[:16]
 

@@ -16,7 +16,7 @@ from kgembed.common.settings import flag
 log = logging.getLogger(__name__)
 
 _MOST_TOPICS = 1000
-_ADAPTABLE = {*declarations.declared(TrainingConfig), "dropout", "by_sentence"}
+_ADAPTABLE = {*declarations.declared(TrainingConfig), "dropout", "by_sentence"} - {"frozen_layers"}
 
 
 def check_options(options: Mapping[str, Any]) -> Values:
@@ -41,6 +41,8 @@ def make_settings(given: Values, encoder_config: Values | None, graph: Values | 
         if layers > (encoder_config or {}).get("num_hidden_layers", 0):
             raise InputError(f"The encoder does not have {layers} layers. Lower --layers, or leave it out.")
         encoder_config = (encoder_config or {}) | {"num_hidden_layers": layers}
+    if given.get("frozen_layers", 0) >= max(1, (encoder_config or {}).get("num_hidden_layers", 0)):
+        raise InputError("--frozen-layers must leave one of the transformer's layers to train. Lower it.")
     asked = Settings.from_flat(given).network
     model = registry.find(asked.model)
     values = preset_values(asked.preset, encoder_config) | model.presets.get(asked.preset, {})

@@ -15,6 +15,7 @@ from absa.training import overlap
 from absa.training.corpus import Corpus, labelled_aspects, list_items, split
 from absa.training.job import Job, Reviews, read_roles
 from absa.training.options import with_opinions
+from absa.training.teaching import require_alike
 from absa.training.validation import Examples
 from kgembed.common import outputs, store
 
@@ -27,16 +28,17 @@ log = logging.getLogger(__name__)
 
 _TO_CHECK = 5000  # aspects on which an export is held against full precision; on fewer, luck decides
 _MULTILINGUAL = 100_000  # word pieces; an encoder with more reads languages that it was not fitted on
-_LIBRARIES = ("torch", "numpy", "transformers", "tokenizers", "spacy", "onnxruntime", "onnxscript")
+_LIBRARIES = ("torch", "numpy", "transformers", "tokenizers", "onnxruntime", "onnxscript")
 
 
 def store_model(job: Job, onnx: bool, out: store.PathLike | None, force: bool) -> Path:
+    needed = pipelines.needed_by(job.settings.features)
     plan = store.Plan(
         kind="model",
         name="-".join([*(dataset.name for dataset in job.datasets["data"]), job.settings.network.name]),
         config=job.settings.flat() | {"onnx": onnx},
         inputs=job.inputs,
-        libraries=[*_LIBRARIES, *pipelines.needed_by(job.settings.features)],
+        libraries=[*_LIBRARIES, *(["spacy", *needed] if needed else [])],
         licences=job.licences,
         stages=STAGES,
     )
@@ -63,6 +65,8 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
         job = replace(job, settings=job.settings.updated(tagger=False))
     job = replace(job, settings=with_opinions(job.settings, reviews["data"], is_adapting=bool(job.parent)))
     settings = job.settings
+    if job.teacher:
+        require_alike(job.teacher, settings)
     train, valid = split(
         list_items(reviews, settings.features.tagger),
         settings.training.seed,
@@ -79,7 +83,7 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
 
         secret = overlap.own_secret()
         start = model_files.open_network(job.parent, settings, featuriser) if job.parent else job.pretrained
-        network, outcome = fit_network(settings, start, corpus, train, valid)
+        network, outcome = fit_network(settings, start, corpus, train, valid, teacher=job.teacher)
         model_files.save(featuriser, network, place)
         overlap.save_seen((item.text for item in train + valid), job.parent, secret, place)
         outcome.summary["languages"] = _languages(job, featuriser, reviews)
