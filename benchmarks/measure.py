@@ -1,16 +1,20 @@
 """What the benchmarks share: running the installed commands as a user does, and reporting the spread."""
 
 import http.client
+import importlib
+import io
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 
 class Run(NamedTuple):
@@ -36,6 +40,16 @@ def run(*command: object, store: object) -> Run:
     _, status, used = os.wait4(process.pid, 0)
     assert status == 0, command
     return Run(output, time.monotonic() - started, used.ru_maxrss // 1000)  # Linux counts kB
+
+
+def run_here(*command: object, store: object) -> Run:
+    """As `run`, in this process: only the first command pays for imports and for starting a GPU."""
+    program, *arguments = map(str, command)
+    started, output = time.monotonic(), io.TextIOWrapper(written := io.BytesIO(), "utf-8", write_through=True)
+    with redirect_stdout(output), mock.patch.dict(os.environ, ARTIFACTS_DIR=str(store)):
+        importlib.import_module(f"{program}.cli").cli.main(arguments, standalone_mode=False)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+    return Run(written.getvalue().decode().strip(), time.monotonic() - started, peak)
 
 
 @contextmanager
