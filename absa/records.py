@@ -13,6 +13,7 @@ from kgembed import InputError as InputError
 
 LABELS = ("positive", "neutral", "negative")  # in the order of the model's outputs
 CONFLICT = "conflict"
+OTHER = "other"  # the topic of an opinion that fits none
 _SPELLINGS = {spelling: label for label in (*LABELS, CONFLICT) for spelling in (label, label[:3])}
 _SIGNS = {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
 _SIGNS |= {f"{number}.0": label for number, label in _SIGNS.items()}

@@ -10,8 +10,7 @@ from absa.formats.readers import Data
 from absa.formats.reading import Reading
 from absa.formats.topic_list import Topics
 from absa.inference.prediction import Model, load
-from absa.inference.topics import OTHER
-from absa.records import CONFLICT, Review
+from absa.records import CONFLICT, OTHER, Review
 from absa.text.sentences import sentence_starts
 from absa.training import overlap, starter
 from absa.training.metrics import (

@@ -54,7 +54,7 @@ def stream_data(data: Data, reading: Reading) -> Iterator[Review]:
     if store.is_path(data):
         return stream_file(data, reading)
     if frames.is_frame(data):
-        return with_numbered_labels(table.read(frames.as_sheet(data), reading))
+        return _labelled(table.read(frames.as_sheet(data), reading), reading)
     return from_records(data)
 
 
@@ -94,6 +94,10 @@ def read_stream(stream: IO[bytes], name: str, reading: Reading) -> Iterator[Revi
         reviews = _read_binary(stream, name, reading, is_parquet, head.startswith(_ZIP))
     else:
         reviews = _read_text(rewound, head, name, reading)
+    return _labelled(reviews, reading)
+
+
+def _labelled(reviews: Iterator[Review], reading: Reading) -> Iterator[Review]:
     return reviews if reading.takes_raw_text else with_numbered_labels(reviews)  # prediction needs no labels
 
 

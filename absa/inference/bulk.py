@@ -18,7 +18,7 @@ from absa.formats.writers import choose_writer
 from absa.records import Review
 from absa.training import starter
 from kgembed.common import devices, outputs, store, textfiles
-from kgembed.common.progress import Advance, progress
+from kgembed.common.progress import advancing, progress
 from kgembed.common.store import is_path
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def predict(
             model, topics=examples, device=device, full_precision=full_precision, any_language=any_language
         )
         writer.has_opinions = opened.featuriser.config.opinions
-        reviews = _counted(chain(first, reviews), advance)
+        reviews = advancing(chain(first, reviews), advance)
         reviews = (replace(review, aspects=None) for review in reviews) if find else reviews
         if target is None or (target.exists() and not target.is_file()):  # a pipe or a device
             with target.open("wb") if target else nullcontext(sys.stdout.buffer) as output:
@@ -133,9 +133,3 @@ def _report_unsupported(languages: Counter[str], reviews: int) -> None:
             ", ".join(f"{code} {count:,}" for code, count in languages.most_common()),
             f"The model {starter.MULTILINGUAL} reads other languages.",
         )
-
-
-def _counted(reviews: Iterator[Review], advance: Advance) -> Iterator[Review]:
-    for review in reviews:
-        yield review
-        advance(1)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from absa.features.linking import is_word
 from absa.features.passages import Features, Matrix
 from absa.inference.prediction import Model
 from absa.models.tagging import softmax
@@ -90,7 +91,7 @@ def weigh(model: Model, review: Review, by_sentence: bool) -> list[Record]:
 
 def deciding(evidence: Sequence[tuple[str, float]]) -> list[str]:
     """The few words that speak most for the answer."""
-    ranked = sorted((pair for pair in evidence if any(map(str.isalnum, pair[0]))), key=lambda pair: -pair[1])
+    ranked = sorted((pair for pair in evidence if is_word(pair[0])), key=lambda pair: -pair[1])
     return [word for word, weight in ranked[:_DECIDING] if weight > max(0, _LEAST_SHARE * ranked[0][1])]
 
 

@@ -12,10 +12,8 @@ from absa.features.passages import Matrix, Range
 from absa.models.opinions import Sentence
 from absa.models.runtime import Runtime
 from absa.models.tagging import softmax
-from absa.records import Review
+from absa.records import OTHER, Review
 from kgembed.common import InputError
-
-OTHER = "other"
 
 _NAME_WEIGHT = 4  # in examples
 _SHARES = (2 / 7, 1 / 7, 4 / 7)  # in a meaning: the opinion's topics, its sentence's topics, and its words

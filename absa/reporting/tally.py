@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from absa.records import LABELS
+from absa.records import LABELS, OTHER
 from absa.reporting import periods
 from absa.reporting.gathering import Gathered
 from absa.reporting.mentions import FIELDS, NEGATIVE, NONE
@@ -17,7 +17,7 @@ from absa.reporting.spools import Numbers, count_keys, paired, parted
 from absa.reporting.terms import Term, TermRules, group_terms
 
 COUNTS = ["mentioning", "praising", "neutral", "complaining"]  # the last three follow LABELS
-WHOLE, OTHER = "overall", "other"  # topics that name nothing to fix
+WHOLE = "overall"  # a topic that, like OTHER, names nothing to fix
 _MOST_STUDIED = 50  # topics whose complaints get statistics
 
 

@@ -51,7 +51,7 @@ def fit(
         kge: Vectors and their graph, from `kgembed.train`.
         valid, exclude: Data that chooses the epoch; test data, whose sentences are not used.
         from_: A model to adapt, such as `starter`.
-        teacher, unlabelled: A larger model to learn from; raw reviews that it answers too.
+        teacher, unlabelled: A larger model to learn from; files of raw reviews, which it answers.
         exhaustive: Each text's aspects are all listed, whatever the format.
         encoding, input_format: Those of the files; by default UTF-8, and by each file's name.
         onnx: Export the model, for fast prediction on a CPU.
@@ -61,8 +61,8 @@ def fit(
     store.require_usable(out)
     if teacher is None and _listed(unlabelled):
         raise InputError("--unlabelled needs a --teacher, which answers those reviews.")
-    if teacher is not None and from_ is not None:
-        raise InputError("With --from, the model learns from its parent. Leave --teacher out.")
+    if teacher is not None and given.get("rehearsal"):
+        raise InputError("With a --teacher, nothing is held to the parent. Leave --rehearsal out.")
     if not _listed(data):
         log.info("No DATA given: using Hu and Liu's product reviews.")
     files = {"data": _listed(data) or [DEFAULT], "valid": _listed(valid)}
@@ -81,7 +81,6 @@ def fit(
     if from_ is None:
         own = [one for one, name in zip(datasets["data"], files["data"], strict=True) if not is_english(name)]
         job = Job.plan(_for_language(given, own, kge is not None), datasets, kge)
-        job = job if teacher is None else replace(job, teacher=starter.open_model(teacher))
         note = registry.find(job.settings.network.model).without_graph_note
         if kge is not None and not job.graph:
             log.warning("This model has no knowledge view, so --kge is not used.")
@@ -95,6 +94,8 @@ def fit(
         job = Job(
             adapted_settings(given, registry.stored_settings(parent.config)), datasets, None, None, parent
         )
+    if teacher is not None:
+        job = replace(job, settings=job.settings.updated(rehearsal=0), teacher=starter.open_model(teacher))
     return store_model(job, onnx, out, force)
 
 

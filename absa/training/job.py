@@ -96,7 +96,7 @@ class Job:
     def features_key(self) -> str:
         """Jobs that differ only in how they train share their features."""
         config = self.settings.features
-        inputs = [(item.role, item.sha256) for item in self.inputs if item.role != "teacher"]
+        inputs = [(item.role, item.role != "teacher" and item.sha256) for item in self.inputs]  # any will do
         versions = [*map(pipelines.version, pipelines.needed_by(config)), STAGES["features"]]
         return store.hash_json([asdict(config), inputs, versions])[:16]
 
@@ -124,7 +124,7 @@ class Job:
         featuriser = featuriser or self.featuriser(reviews)
         if self.graph and self.settings.features.lessons:
             reviews = {**reviews, SYNTHETIC: make_synthetic(self.settings.features, self.graph)}
-        if self.parent:
+        if self.parent and not self.teacher:
             texts = list(dict.fromkeys(review.text for review in reviews["data"]))[:_MOST_CONTEXT]
             reviews = {
                 **reviews,

@@ -78,7 +78,9 @@ def fit_network(
         examples = Teacher.open(teacher, settings.training.device).teach(examples, others)
         summary["unlabelled_sentences"] = len(examples.features.passages) - summary["sentences"]
     torch.manual_seed(settings.training.seed)  # an encoder may come without its pooler's weights
-    if isinstance(start, Network):
+    if isinstance(start, Network) and teacher:
+        network, metrics = start, train(start, examples, checks, settings)
+    elif isinstance(start, Network):
         network, metrics = adapting.adapt(start, corpus, examples, checks, settings)
     else:
         encoder: Encoder

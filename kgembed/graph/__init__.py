@@ -81,6 +81,19 @@ def write_triples(pieces: Iterable[tuple[str, Triples]], folder: Path) -> None:
             file.write_table(pa.table([*triples.T.astype(np.int32), codes], schema=_TRIPLES))
 
 
+def paired(high: NDArray[np.int64], low: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Two numbers as one key. Whole numbers sort many times as fast as rows do."""
+    return high << 32 | low
+
+
+def is_among(triples: Triples, known: Triples) -> NDArray[np.bool_]:
+    near = known[np.isin(known[:, 0], triples[:, 0]) & np.isin(known[:, 2], triples[:, 2])]
+    both = np.concatenate([triples, near])
+    _, queries = np.unique(paired(both[:, 0], both[:, 1]), return_inverse=True)  # three would not fit a key
+    keys = paired(queries, both[:, 2])
+    return np.isin(keys[: len(triples)], keys[len(triples) :])
+
+
 def distinct(triples: Triples) -> Triples:
     """The triples without repeats, sorted, so that the order of a file's rows decides nothing."""
     ordered = triples[np.lexsort(triples.T[::-1])]

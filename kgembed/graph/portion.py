@@ -10,7 +10,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgembed.common.store import Json
-from kgembed.graph import SPLITS, Graph, Size, Triples, count_edges, polarity, read_file, write_triples
+from kgembed.graph import (
+    SPLITS,
+    Graph,
+    Size,
+    Triples,
+    count_edges,
+    paired,
+    polarity,
+    read_file,
+    write_triples,
+)
 from kgembed.graph.splits import Rows, held_out_rows, missing_splits
 
 _PIECE = 1 << 19  # triples
@@ -105,4 +115,4 @@ class StoredGraph:
 
 
 def _queries(triples: Triples, end: int) -> Rows:
-    return triples[:, end] << 32 | triples[:, 1]
+    return paired(triples[:, end], triples[:, 1])

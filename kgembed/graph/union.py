@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kgembed.common import InputError
-from kgembed.graph import ALIASES, TYPES, WORDS, Graph, Triples, distinct
+from kgembed.graph import ALIASES, TYPES, WORDS, Graph, Triples, distinct, is_among
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +47,6 @@ def renumbered(tables: Sequence[pa.Table], entity_rows: Sequence[Rows]) -> pa.Ta
 def renumbered_triples(triples: Triples, entity_rows: Rows, relation_rows: Rows) -> Triples:
     heads, relations, tails = triples.T
     return np.stack([entity_rows[heads], relation_rows[relations], entity_rows[tails]], axis=1)
-
-
-def is_among(triples: Triples, known: Triples) -> NDArray[np.bool_]:
-    both = np.concatenate([triples, known])
-    # Whole numbers sort many times as fast as rows do. All three columns would not fit into one.
-    _, queries = np.unique(both[:, 0] << 32 | both[:, 1], return_inverse=True)
-    keys = queries << 32 | both[:, 2]
-    return np.isin(keys[: len(triples)], keys[len(triples) :])
 
 
 def without(triples: Triples, known: Triples) -> Triples:

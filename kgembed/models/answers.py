@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kgembed.graph import Triples
+from kgembed.graph import Triples, paired
 
 Numbers = NDArray[np.int64]
 
@@ -18,7 +18,7 @@ def both_directions(triples: Triples) -> Triples:
 
 def pair_keys(rows: Numbers) -> Numbers:
     """One number for the first two of each row."""
-    return rows[:, 0] << 32 | rows[:, 1]
+    return paired(rows[:, 0], rows[:, 1])
 
 
 class KnownAnswers:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kgembed.common.devices import choose_device
 from kgembed.common.errors import InputError, choose
 from kgembed.common.progress import progress
 from kgembed.common.store import Json
 from kgembed.common.textfiles import UTF8
-from kgembed.graph import Triples, distinct
+from kgembed.graph import Triples, distinct, is_among
 from kgembed.vectors import names, search
 from kgembed.vectors.table import Kge, VectorTable, open_table
 
@@ -69,7 +68,7 @@ def evaluate(
         ranked = distinct(ranked)
         known.append(names.numbered(others, lookup.any_entity, lookup.relation)[0])
         counts["skipped_triples"] = len({rows[at] for at in faults})
-        counts["training_triples"] = int(_are_among(ranked, vectors.splits["train"]).sum())
+        counts["training_triples"] = int(is_among(ranked, vectors.splits["train"]).sum())
     counts["unseen_triples"] = int(np.isin(ranked[:, [0, 2]], vectors.unseen).any(axis=1).sum())
     for name, fact in (
         ("training_triples", "were trained on, which flatters the scores."),
@@ -109,7 +108,7 @@ def score(
     _report_other_names(vectors, rows, faults)
     # They may be guesses, so none is filtered out of another's ranking.
     ranks = _ranks(vectors, scored, np.concatenate([*vectors.splits.values()]), device, are_true=False)
-    is_known = _are_among(scored, vectors.splits["train"])
+    is_known = is_among(scored, vectors.splits["train"])
     results = zip(
         search.triple_scores(vectors, scored).tolist(), *ranks.tolist(), is_known.tolist(), strict=True
     )
@@ -133,12 +132,6 @@ def _report_other_names(vectors: VectorTable, rows: list[names.Named], faults: d
             others[0],
             found,
         )
-
-
-def _are_among(triples: Triples, others: Triples) -> NDArray[np.bool_]:
-    near = others[np.isin(others[:, 0], triples[:, 0]) & np.isin(others[:, 2], triples[:, 2])]
-    whole = np.dtype((np.void, 3 * triples.itemsize))
-    return np.isin(triples.view(whole).ravel(), near.view(whole).ravel())
 
 
 def _ranks(vectors: VectorTable, triples: Triples, known: Triples, device: str, are_true: bool) -> "Tensor":

@@ -10,6 +10,7 @@ from kgembed.common.errors import InputError, require_at_least
 from kgembed.common.progress import progress
 from kgembed.common.store import Json
 from kgembed.common.textfiles import UTF8
+from kgembed.graph import paired
 from kgembed.models.answers import KnownAnswers, Numbers, pair_keys
 from kgembed.vectors import names, search
 from kgembed.vectors.candidates import Candidates, Types, allowed
@@ -138,7 +139,7 @@ def _search(
                 search.link_scores(vectors, block), is_allowed, pairs if new else pairs[:0], top
             )
             keys = np.append(np.sort(pair_keys(pairs)), -1)
-            own = np.arange(len(block))[:, None] << 32 | rows
+            own = paired(np.arange(len(block))[:, None], rows)
             is_known = keys[np.searchsorted(keys[:-1], own)] == own
             for answers, marks in zip(_answers(vectors, rows, scores), is_known.tolist(), strict=True):
                 yield [one | {"known": mark} for one, mark in zip(answers, marks, strict=False)]

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from absa.records import OTHER
 from absa.reporting import corrections, pages, periods, personal, quotes
 from absa.reporting.changes import ANY, Finding
 from absa.reporting.costs import Cost
 from absa.reporting.gathering import BLANK
 from absa.reporting.page.keys import REASONS, Keys
-from absa.reporting.tally import OTHER, WHOLE, Tally
+from absa.reporting.tally import WHOLE, Tally
 from absa.text.phrases import VAGUE, gist
 from absa.text.words import printable
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import regex
 
 from kgembed.common import InputError
-from kgembed.common.progress import progress
+from kgembed.common.progress import counted
 from kgembed.common.store import Json
 from kgembed.common.textfiles import TextFile
 from kgembed.graph.lexicon import normalise, possible_lemmas
@@ -100,18 +100,14 @@ def assemble(database: duckdb.DuckDBPyConnection, words: TextFile | None, hops: 
                 f"No statement joins the items that {words.name} names. Give more words, or more --hops."
             )
     _run("Numbering the items", database, _NUMBER.split(";")[:-1])
-    with progress("Writing the graph", len(_FILES), "files") as advance:
-        for name, query in _FILES.items():
-            database.sql(query).write_parquet(str(folder / f"{name}.parquet"), compression="zstd")
-            advance(1)
+    for name, query in counted("Writing the graph", _FILES.items(), "files"):
+        database.sql(query).write_parquet(str(folder / f"{name}.parquet"), compression="zstd")
     return {"entities": count("items"), "relations": count("properties"), "train_triples": count("links")}
 
 
 def _run(step: str, database: duckdb.DuckDBPyConnection, statements: list[str]) -> None:
-    with progress(step, len(statements), "queries") as advance:
-        for statement in statements:
-            database.execute(statement)
-            advance(1)
+    for statement in counted(step, statements, "queries"):
+        database.execute(statement)
 
 
 def _phrases(text: str) -> Iterator[list[str]]:

@@ -35,6 +35,17 @@ def test_a_student_with_other_word_pieces_learns_what_only_unlabelled_text_shows
     assert manifest["summary"]["unlabelled_sentences"] > 100
 
 
+def test_a_stored_model_goes_on_learning_from_a_teacher(opinionated, opinion_data, tiny_bert):
+    records = json.loads(opinion_data[0].read_text())
+    start = absa.fit(records[:30], encoder=tiny_bert, **QUICKLY | {"epochs": 1})
+    texts = [one["text"] for one in records]
+    model = absa.fit(
+        records[:30], from_=start, teacher=opinionated, unlabelled=[texts], epochs=10, learning_rate=3e-3
+    )
+    before, after = (absa.evaluate(one, opinion_data[1])["triplet_f1"] for one in (start, model))
+    assert before < 0.5 < 0.8 < after
+
+
 def test_a_teacher_leaves_out_the_languages_that_it_cannot_read(opinionated):
     teacher = replace(Teacher.open(store.open_artifact(opinionated), "cpu"), languages=["en"])
     texts = ["the fan is awful.", "Der Lüfter ist wirklich schrecklich und viel zu laut."]
@@ -48,7 +59,7 @@ def test_a_teacher_that_does_not_fit_is_refused(opinionated, labelled, tiny_bert
     raw = write("raw.txt", "the fan is awful.\n")
     for options, message in [
         ({"unlabelled": raw}, "needs a --teacher"),
-        ({"teacher": opinionated, "from_": opinionated}, "Leave --teacher out"),
+        ({"teacher": opinionated, "from_": opinionated, "rehearsal": 9}, "Leave --rehearsal out"),
         ({"teacher": opinionated}, "does not find the opinions and topics"),
         ({"teacher": opinionated, "tagger": False}, "two models that find aspects"),
         ({"teacher": opinionated, "unlabelled": write("empty.txt", "\n")}, "has no reviews"),
