@@ -49,11 +49,6 @@ class _Held(NamedTuple):
     verdicts: Tensor  # [S, 3], or [S, 1]
 
 
-def _of_rows(batch: Batch, is_held: Tensor) -> _Held:
-    words = batch.sentences.is_word & is_held[:, None]
-    return _Held(is_held[batch.sentence_of], words, words, is_held[:, None])
-
-
 def _unlabelled(part: Part) -> _Held:
     words = part.batch.sentences.is_word
     return _Held(
@@ -61,6 +56,15 @@ def _unlabelled(part: Part) -> _Held:
         words if part.tags is None else words & (part.tags == NO_LABEL),
         words & (part.marks.tags == NO_LABEL) if part.marks else words,
         part.marks.sentence == NO_LABEL if part.marks else torch.ones_like(words[:, :1]),
+    )
+
+
+def _taught(part: Part, is_read: Tensor) -> _Held:
+    """Labels miss many opinions, so a teacher has a say on all. It teaches only unlabelled aspects."""
+    aspects, tags, _, _ = _unlabelled(part)
+    rows = is_read[:, None]
+    return _Held(
+        aspects & is_read[part.batch.sentence_of], tags & rows, part.batch.sentences.is_word & rows, rows
     )
 
 
@@ -154,7 +158,7 @@ class Step:
             losses += _drifts(own, old, _unlabelled(part))
         if taught:
             new, old = tree_map_only(Tensor, lambda logits: logits.float() / _TEMPERATURE, (own, taught[0]))
-            losses += [_TEMPERATURE**2 * loss for loss in _drifts(new, old, _of_rows(part.batch, taught[1]))]
+            losses += [_TEMPERATURE**2 * loss for loss in _drifts(new, old, _taught(part, taught[1]))]
         if opinions and marks:
             losses += [WEIGHTS[name] * own.sum() for name, own in opinion_losses(opinions, marks).items()]
         if output:
