@@ -69,8 +69,6 @@ def pack(model: str, **options: Any) -> None:
 @cli.command()
 @click.argument("data", nargs=-1)
 @click.option("--from", "from_", help="A model to adapt, such as starter.")
-@click.option("--teacher", help="A larger model, fitted on the same data, whose answers are learnt too.")
-@click.option("--unlabelled", multiple=True, help="Raw reviews for the teacher to answer. May be repeated.")
 @click.option("--exclude", multiple=True, help="Test data, whose sentences are not used. May be repeated.")
 @click.option(
     "--valid", multiple=True, help="Data for choosing the epoch. May be repeated.  [default: a tenth]"
@@ -80,16 +78,14 @@ def pack(model: str, **options: Any) -> None:
 @cli_options.model_options()
 @click.option("--onnx/--no-onnx", default=True, show_default=True, help="Export it for fast CPU prediction.")
 @console.output_options
-def fit(data: tuple[str, ...], **options: Any) -> None:
+def fit(data: tuple[str, ...], kge: str | None, from_: str | None, **options: Any) -> None:
     """Train a model, and print the artifact's path.
 
     DATA is labelled files, or data sets such as mams-train and laptop14-train. Left out, it is huliu,
     Hu and Liu's product reviews.
     """
-    given = {name: options[name] for name in ("kge", "from_", "teacher")}
-    files = (file for name in ("valid", "exclude", "unlabelled") for file in options[name])
-    console.one_use_of_standard_input(*data, *given.values(), *files)
-    paths = {name: path and console.artifact_path(path) for name, path in given.items()}
+    console.one_use_of_standard_input(*data, kge, from_, *options["valid"], *options["exclude"])
+    paths = {name: path and console.artifact_path(path) for name, path in (("kge", kge), ("from_", from_))}
     click.echo(absa.fit(data, **cli_options.given(options | paths)))
 
 

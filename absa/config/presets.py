@@ -62,10 +62,9 @@ def for_size(settings: Settings, passages: int, aspects: int) -> Settings:
 
 def adapting_values(parent: Settings) -> Values:
     """For `--from`: few labels, so small batches, and rates that do not undo what is known."""
-    inherited = ("weight_decay", "tune_embeddings", "group_by_length")
+    inherited = ("weight_decay", "tune_embeddings", "frozen_layers", "group_by_length")
     return _WHATEVER_THE_SIZE | {
         **{name: getattr(parent.training, name) for name in inherited},
-        "frozen_layers": max(parent.training.frozen_layers, (parent.network.layers or 0) // 3),
         "batch_size": 16,
         "rehearsal": 400,
         "lessons": 0,

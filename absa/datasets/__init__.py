@@ -12,7 +12,7 @@ from absa.datasets.splitting import hold_out
 from absa.formats import huliu
 from absa.formats.readers import Data, read_file, stream_data
 from absa.formats.reading import Reading
-from absa.records import CONFLICT, Review, is_gap, require_labels, sentence_key, with_aspects
+from absa.records import CONFLICT, Review, require_labels, sentence_key, with_aspects
 from kgembed.common import InputError, resources, store, textfiles
 from kgembed.common.store import is_path
 
@@ -110,17 +110,6 @@ def open_dataset(
 
     inputs = [replace(item, role=f"exhaustive {item.role}") for item in dataset.inputs]
     return replace(dataset, inputs=inputs, read=read)
-
-
-def open_unlabelled(data: Data, role: str, reading: Reading) -> Dataset:
-    """Reviews in any form that `predict` takes. Only their texts are kept."""
-    reviews = stream_data(data, replace(reading, takes_raw_text=True))
-    texts = [review.text for review in reviews if not is_gap(review.text)]
-    name = textfiles.name_of(data) if is_path(data) else _IN_MEMORY
-    if not texts:
-        raise InputError(f"{name} has no reviews.")
-    inputs = [store.Input(role, Path(name).name, store.hash_json(texts))]
-    return Dataset(name, inputs, lambda: [Review(text, ()) for text in texts])
 
 
 def without(dataset: Dataset, excluded: Sequence[Dataset]) -> Dataset:

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from absa.features.passages import Mark, Pairs, Passage, Range, Target
+from absa.features.passages import Mark, Pairs, Range, Target
 from absa.features.tokens import Tokeniser
 from absa.records import Aspect, Review
 from absa.text.sentences import prose, unescape
@@ -29,16 +29,6 @@ class Excerpt:
     targets: list[Target] = field(default_factory=list)
     origins: Pairs = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, passage: Passage) -> "Excerpt":
-        """Its words and targets again. Where their places were not kept, a space parts all words."""
-        lengths = np.array([*map(len, passage.words)])
-        starts = np.array(passage.starts) if passage.starts else (lengths + 1).cumsum() - lengths - 1
-        text = ""
-        for start, word in zip(starts.tolist(), passage.words, strict=True):
-            text = text.ljust(start) + word
-        return cls(text, np.stack([starts, starts + lengths], axis=1), passage.targets)
 
     @cached_property
     def words(self) -> list[str]:

@@ -65,15 +65,8 @@ class Featuriser:
         by_sentence: bool,
         with_marks: bool = False,
     ) -> Features:
-        return self.of_excerpts(
-            find_excerpts(reviews, is_wanted, self._tokeniser(), is_searched, by_sentence, with_marks)
-        )
-
-    def _tokeniser(self) -> Tokeniser:
-        return self.vocabulary if isinstance(self.vocabulary, Subwords) else WholeWords(self.vocabulary)
-
-    def of_excerpts(self, excerpts: Sequence[Excerpt]) -> Features:
-        tokeniser = self._tokeniser()
+        tokeniser = self.vocabulary if isinstance(self.vocabulary, Subwords) else WholeWords(self.vocabulary)
+        excerpts = find_excerpts(reviews, is_wanted, tokeniser, is_searched, by_sentence, with_marks)
         parses: Sequence[pipelines.Parse | None] = [None] * len(excerpts)
         if excerpts and self.config.needs.parse:
             parses = list(pipelines.parse([excerpt.words for excerpt in excerpts]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,7 +78,6 @@ class Passage:
     is_synthetic: bool = False  # its aspect is any noun, so the tagger learns nothing from it
     marks: list[Mark] = field(default_factory=list)
     complete: list[int] = field(default_factory=list)  # the reviews that have it, and list all their opinions
-    soft_labels: Any = None  # a teacher's, while a student trains
 
     @property
     def is_exhaustive(self) -> bool:

@@ -8,13 +8,14 @@ from torch import Tensor, nn
 from absa.config.settings import Settings
 from absa.features.batches import TokenBatch
 from absa.models.layers import BiLSTM, Dropout, masked_max, standardised, take
-from absa.models.opinions import NEVER, OpinionLogits
+from absa.models.opinions import OpinionLogits
 from absa.models.tagging import TAGS
 from absa.records import LABELS
 
 _HIDDEN, _POINTER = 256, 32
 _FARTHEST = 12  # words; beyond, all distances are alike
 _USUAL_SHARES = (0.8, 0.07, 0.13)  # of the tags
+_NEVER = -1e4  # a logit; minus infinity would give NaN where a weight of 0 multiplies it
 _UNTAUGHT = -3.0  # the bias of a topic that the parent did not have
 
 
@@ -54,7 +55,7 @@ class OpinionHead(nn.Module):
             tags=self.tags(hidden),
             polarities=self.polarities(hidden),
             topics=self.topics(hidden),
-            links=links.masked_fill(~sentences.is_word[:, None, :, None], NEVER),
+            links=links.masked_fill(~sentences.is_word[:, None, :, None], _NEVER),
             no_aspect=self.no_aspect(hidden),
             sentence=self.sentence(torch.cat([states[:, 0], masked_max(hidden, sentences.is_word)], dim=-1)),
         )

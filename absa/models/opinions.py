@@ -12,7 +12,6 @@ from absa.features.passages import Matrix, Passage, Range
 from absa.models.tagging import BEGINS, CONTINUES, OUTSIDE, overlap, softmax
 from absa.text.words import DANGLING
 
-NEVER = -1e4  # a logit; minus infinity would give NaN where a weight of 0 multiplies it
 _LONGEST_ASPECT = 8  # words
 _FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
 _SHOULDER = 0.6  # of a phrase's strongest sign: the least that its other words have
@@ -28,11 +27,6 @@ class OpinionLogits(NamedTuple):
     links: Any  # [S, W, W, 2]: that another word is the first, or the last, of the aspect
     no_aspect: Any  # [S, W, 1]: the rival of all first words
     sentence: Any  # [S, 3]: that it has an opinion of each polarity, each by itself
-
-    def row(self, at: int, words: int) -> "OpinionLogits":
-        """One sentence's, without padding."""
-        tags, polarities, topics, links, no_aspect = (part[at, :words] for part in self[:-1])
-        return OpinionLogits(tags, polarities, topics, links[:, :words], no_aspect, self.sentence[at])
 
 
 class Guess(NamedTuple):
@@ -66,7 +60,13 @@ class Sentence:
 
     @classmethod
     def split(cls, passages: Sequence[Passage], logits: OpinionLogits, states: Matrix) -> list["Sentence"]:
-        return [cls(one, logits.row(at, len(one.words)), states[at]) for at, one in enumerate(passages)]
+        sentences = []
+        for at, passage in enumerate(passages):
+            size = len(passage.words)
+            tags, polarities, topics, links, no_aspect = (part[at, :size] for part in logits[:-1])
+            own = OpinionLogits(tags, polarities, topics, links[:, :size], no_aspect, logits.sentence[at])
+            sentences.append(cls(passage, own, states[at]))
+        return sentences
 
     @cached_property
     def verdicts(self) -> Matrix:

@@ -114,7 +114,7 @@ class Runtime(ABC):
             sentences = collate.sentences(passages)
             tagged = self.run_encoder(sentences)
             answers = self._answers(collate, passages, sentences, tagged.states)
-            proposals = [] if tagged.tags is None else aspect_spans(passages, tagged.tags)
+            proposals = [] if tagged.tags is None else _spans(passages, tagged.tags)
             return Examined(answers, proposals, self._sentences(passages, tagged))
 
         return iter(self.in_batches(features, work))
@@ -127,7 +127,7 @@ class Runtime(ABC):
             tagged = self.run_encoder(sentences)
             findings = []
             for (passage, spans), own in zip_longest(
-                aspect_spans(passages, tagged.tags), self._sentences(passages, tagged)
+                _spans(passages, tagged.tags), self._sentences(passages, tagged)
             ):
                 opinions, others = self.calibration.choose(own, spans)
                 asked = replace(passage, targets=passage.targets + [Target(*words) for words in others])
@@ -166,7 +166,7 @@ class Runtime(ABC):
         ]
 
 
-def aspect_spans(passages: list[Passage], tags: Matrix) -> list[Proposal]:
+def _spans(passages: list[Passage], tags: Matrix) -> list[Proposal]:
     return [
         (
             passage,

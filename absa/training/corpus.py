@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 VALID_SHARE = 0.1
 SYNTHETIC = "synthetic"
 REHEARSAL, CONTEXT = "rehearsal", "context"  # for adapting: our sentences, and all of the user's
-UNLABELLED = "unlabelled"  # for a teacher
 _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose the epoch by luck
 
 
@@ -30,7 +29,7 @@ _FEWEST_TO_ADAPT_AND_VALIDATE = 1000  # aspects; a tenth of fewer would choose t
 class Text:
     """A review's text. By itself, it stands for its opinions, and for its words that are no aspects."""
 
-    role: str  # data, valid, test, SYNTHETIC, REHEARSAL, CONTEXT or UNLABELLED
+    role: str  # data, valid, test, SYNTHETIC, REHEARSAL or CONTEXT
     review: int
     text: str
 

@@ -106,7 +106,7 @@ def _inverse_covariances(
 
 def _shortfalls(network: Network, part: Part) -> Tensor:
     """How far each label's and each tag's log probability is below what is enough."""
-    batch, labels, tags, marks, _ = part
+    batch, labels, tags, marks = part
     states, tag_logits, opinions = network.encode(batch.sentences)
     shortfalls = []
     if len(labels):
@@ -156,8 +156,7 @@ def _change(network: Network, parent: Network, part: Part) -> Tensor:
     )
     changes += [] if tags is None or old_tags is None else [drift(tags, old_tags, batch.sentences.is_word)]
     if opinions and old_opinions:
-        is_word = batch.sentences.is_word
-        changes.append(opinion_drift(opinions, old_opinions, is_word, torch.ones_like(is_word[:, :1])))
+        changes.append(opinion_drift(opinions, old_opinions, batch.sentences.is_word, None))
     return torch.stack(changes).sum()
 
 

@@ -2,19 +2,17 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from absa.config.presets import Values
 from absa.config.settings import MULTILINGUAL_ENCODER, OPTIONS, NetworkConfig, TrainingConfig
-from absa.datasets import DEFAULT, Dataset, is_english, open_dataset, open_unlabelled, without
+from absa.datasets import DEFAULT, Dataset, is_english, open_dataset, without
 from absa.formats import readers
 from absa.formats.reading import Reading
 from absa.models import registry
 from absa.text.language import ENGLISH, common_languages
 from absa.training import starter
-from absa.training.corpus import UNLABELLED
 from absa.training.job import Job, read_roles
 from absa.training.options import adapted_settings, check_options
 from absa.training.storing import store_model
@@ -34,8 +32,6 @@ def fit(
     valid: Data | None = None,
     exclude: Data = (),
     from_: store.PathLike | None = None,
-    teacher: store.PathLike | None = None,
-    unlabelled: readers.Data | Sequence[readers.Data] = (),
     exhaustive: bool = False,
     encoding: str = textfiles.UTF8,
     input_format: str | None = None,
@@ -51,7 +47,6 @@ def fit(
         kge: Vectors and their graph, from `kgembed.train`.
         valid, exclude: Data that chooses the epoch; test data, whose sentences are not used.
         from_: A model to adapt, such as `starter`.
-        teacher, unlabelled: A larger model to learn from; files of raw reviews, which it answers.
         exhaustive: Each text's aspects are all listed, whatever the format.
         encoding, input_format: Those of the files; by default UTF-8, and by each file's name.
         onnx: Export the model, for fast prediction on a CPU.
@@ -59,10 +54,6 @@ def fit(
     """
     given, reading = check_options(options), Reading(encoding=encoding, input_format=input_format)
     store.require_usable(out)
-    if teacher is None and _listed(unlabelled):
-        raise InputError("--unlabelled needs a --teacher, which answers those reviews.")
-    if teacher is not None and given.get("rehearsal"):
-        raise InputError("With a --teacher, nothing is held to the parent. Leave --rehearsal out.")
     if not _listed(data):
         log.info("No DATA given: using Hu and Liu's product reviews.")
     files = {"data": _listed(data) or [DEFAULT], "valid": _listed(valid)}
@@ -71,12 +62,7 @@ def fit(
         role: [without(open_dataset(file, role, exhaustive, reading), excluded) for file in own]
         for role, own in files.items()
     }
-    datasets[UNLABELLED] = [
-        without(open_unlabelled(file, UNLABELLED, reading), excluded) for file in _listed(unlabelled)
-    ]
-    if any(
-        isinstance(path, store.PipedPath) for path in (kge, from_, teacher)
-    ):  # faults should not wait for it
+    if any(isinstance(path, store.PipedPath) for path in (kge, from_)):  # faults should not wait for it
         read_roles(datasets)
     if from_ is None:
         own = [one for one, name in zip(datasets["data"], files["data"], strict=True) if not is_english(name)]
@@ -94,8 +80,6 @@ def fit(
         job = Job(
             adapted_settings(given, registry.stored_settings(parent.config)), datasets, None, None, parent
         )
-    if teacher is not None:
-        job = replace(job, settings=job.settings.updated(rehearsal=0), teacher=starter.open_model(teacher))
     return store_model(job, onnx, out, force)
 
 
@@ -121,7 +105,7 @@ def _for_language(given: Values, data: Sequence[Dataset], has_graph: bool) -> Va
     return chosen | given
 
 
-def _listed(data: Data | None) -> list[Any]:
+def _listed(data: Data | None) -> list[readers.Data | Dataset]:
     if isinstance(data, list | tuple) and not (data and isinstance(data[0], Mapping)):
         return list(data)
     return [] if data is None else [data]

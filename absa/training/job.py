@@ -16,13 +16,13 @@ from absa.features.word_vectors import OwnVectors, WordVectors
 from absa.models import hub, model_files
 from absa.records import Review
 from absa.text import pipelines
-from absa.training.corpus import CONTEXT, REHEARSAL, SYNTHETIC, UNLABELLED, Corpus, list_items
+from absa.training.corpus import CONTEXT, REHEARSAL, SYNTHETIC, Corpus, list_items
 from absa.training.options import make_settings
 from kgembed.common import InputError, devices, plugins, store
 
 _MOST_CONTEXT, _REHEARSED = 300, 2400  # reviews
 
-Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test, unlabelled
+Reviews = Mapping[str, Sequence[Review]]  # by role: data, valid, test
 
 
 def _rehearsed() -> list[Review]:
@@ -33,10 +33,7 @@ def _rehearsed() -> list[Review]:
 
 
 def read_roles(datasets: Mapping[str, Sequence[Dataset]]) -> Reviews:
-    return {
-        role: [review for one in own for review in one.read()] if role == UNLABELLED else read_examples(own)
-        for role, own in datasets.items()
-    }
+    return {role: read_examples(own) for role, own in datasets.items()}
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,6 @@ class Job:
     pretrained: hub.Pretrained | None
     graph: store.Artifact | None
     parent: store.Artifact | None = None  # the model that it starts from
-    teacher: store.Artifact | None = None
 
     @classmethod
     def plan(
@@ -74,7 +70,6 @@ class Job:
         inputs = [item for own in self.datasets.values() for dataset in own for item in dataset.inputs]
         inputs += [self.graph.as_input("kge")] if self.graph else []
         inputs += [self.parent.as_input("from")] if self.parent else []
-        inputs += [self.teacher.as_input("teacher")] if self.teacher else []
         parts = self.settings.network.model, self.settings.network.fusion
         inputs += [store.Input("code", *code) for code in plugins.code_hashes(*parts)]
         encoder = self.pretrained
@@ -86,7 +81,6 @@ class Job:
             licence for own in self.datasets.values() for dataset in own for licence in dataset.licences
         ]
         licences += source.manifest["licences"] if (source := self.graph or self.parent) else []
-        licences += self.teacher.manifest["licences"] if self.teacher else []
         if encoder := self.pretrained:
             origin = "model card" if encoder.config else "source"
             licences.append(f"Encoder {encoder.name}: under the licence of its {origin}")
@@ -95,8 +89,7 @@ class Job:
     @property
     def features_key(self) -> str:
         """Jobs that differ only in how they train share their features."""
-        config = self.settings.features
-        inputs = [(item.role, item.role != "teacher" and item.sha256) for item in self.inputs]  # any will do
+        config, inputs = self.settings.features, [(item.role, item.sha256) for item in self.inputs]
         versions = [*map(pipelines.version, pipelines.needed_by(config)), STAGES["features"]]
         return store.hash_json([asdict(config), inputs, versions])[:16]
 
@@ -124,7 +117,7 @@ class Job:
         featuriser = featuriser or self.featuriser(reviews)
         if self.graph and self.settings.features.lessons:
             reviews = {**reviews, SYNTHETIC: make_synthetic(self.settings.features, self.graph)}
-        if self.parent and not self.teacher:
+        if self.parent:
             texts = list(dict.fromkeys(review.text for review in reviews["data"]))[:_MOST_CONTEXT]
             reviews = {
                 **reviews,

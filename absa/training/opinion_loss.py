@@ -82,14 +82,16 @@ def opinion_losses(logits: OpinionLogits, labels: OpinionLabels) -> dict[str, Te
     }
 
 
-def drift(logits: Tensor, others: Tensor, is_held: Tensor) -> Tensor:
-    """The summed KL divergence from another model's probabilities: [..., C], [..., C], [...] -> []"""
-    new, old = (own.float().log_softmax(-1) for own in (logits, others))
+def drift(logits: Tensor, parents: Tensor, is_held: Tensor) -> Tensor:
+    """The summed KL divergence from the parent's probabilities: [..., C], [..., C], [...] -> []"""
+    new, old = (own.float().log_softmax(-1) for own in (logits, parents))
     return (kl_div(new, old, reduction="none", log_target=True).sum(-1) * is_held).sum()
 
 
-def opinion_drift(new: OpinionLogits, old: OpinionLogits, is_free: Tensor, is_open: Tensor) -> Tensor:
-    """How far the answers are from another model's, on these words [S, W] and verdicts [S, 3]."""
+def opinion_drift(
+    new: OpinionLogits, old: OpinionLogits, is_word: Tensor, labels: OpinionLabels | None
+) -> Tensor:
+    """How far the answers that have no label are from the parent's."""
 
     def per_word(logits: OpinionLogits) -> list[Tensor]:
         firsts = torch.cat([logits.no_aspect, logits.links[..., 0]], dim=-1)
@@ -98,7 +100,9 @@ def opinion_drift(new: OpinionLogits, old: OpinionLogits, is_free: Tensor, is_op
     def both_ways(logits: Tensor) -> Tensor:
         return torch.stack([logits, torch.zeros_like(logits)], dim=-1)
 
-    # A word's other logits count as far as that model has it in a phrase, and a phrase has about three.
+    is_free = is_word if labels is None else is_word & (labels.tags == NO_LABEL)
+    is_open = torch.ones_like(new.sentence) if labels is None else labels.sentence == NO_LABEL
+    # A word's other logits count as far as the parent has it in a phrase, and a phrase has about three.
     weights = is_free * (1 - old.tags.float().softmax(-1)[..., OUTSIDE]) / 3
     drifts = [drift(*pair, weights) for pair in zip(per_word(new), per_word(old), strict=True)]
     verdicts = drift(both_ways(new.sentence), both_ways(old.sentence), is_open)

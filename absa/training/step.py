@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
-from torch.utils._pytree import tree_map_only
 
 from absa.config.settings import Settings
 from absa.features.batches import Batch, Collator
@@ -15,6 +13,7 @@ from absa.features.passages import Passage
 from absa.models.encoders import TransformerEncoder
 from absa.models.layers import ModelOutput
 from absa.models.network import Network
+from absa.models.opinions import OpinionLogits
 from absa.models.tagging import BEGINS, NO_LABEL, tags_of
 from absa.records import LABELS
 from absa.training.opinion_loss import (
@@ -25,11 +24,8 @@ from absa.training.opinion_loss import (
     opinion_labels,
     opinion_losses,
 )
-from absa.training.soft_labels import Logits, collated
 from absa.training.validation import Examples
 from kgembed.common import devices
-
-_TEMPERATURE = 2  # divides both models' logits, so that the student learns the teacher's second choices too
 
 
 class Part(NamedTuple):
@@ -37,43 +33,6 @@ class Part(NamedTuple):
     labels: Tensor  # [A]
     tags: Tensor | None  # [S, W]
     marks: OpinionLabels | None
-    taught: tuple[Logits, Tensor] | None  # a teacher's logits, and [S] the passages that it read
-
-
-class _Held(NamedTuple):
-    """The answers that are held to another model's."""
-
-    aspects: Tensor  # [A]
-    tags: Tensor  # [S, W]
-    phrases: Tensor  # [S, W]
-    verdicts: Tensor  # [S, 3], or [S, 1]
-
-
-def _unlabelled(part: Part) -> _Held:
-    words = part.batch.sentences.is_word
-    return _Held(
-        part.labels == NO_LABEL,
-        words if part.tags is None else words & (part.tags == NO_LABEL),
-        words & (part.marks.tags == NO_LABEL) if part.marks else words,
-        part.marks.sentence == NO_LABEL if part.marks else torch.ones_like(words[:, :1]),
-    )
-
-
-def _taught(part: Part, is_read: Tensor) -> _Held:
-    """Labels miss many opinions, so a teacher has a say on all. It teaches only unlabelled aspects."""
-    aspects, tags, _, _ = _unlabelled(part)
-    rows = is_read[:, None]
-    return _Held(
-        aspects & is_read[part.batch.sentence_of], tags & rows, part.batch.sentences.is_word & rows, rows
-    )
-
-
-def _drifts(new: Logits, old: Logits, held: _Held) -> list[Tensor]:
-    pairs = (new.aspects, old.aspects, held.aspects), (new.tags, old.tags, held.tags)
-    drifts = [drift(*pair) for pair in pairs if pair[0] is not None]
-    if new.opinions and old.opinions:
-        drifts.append(opinion_drift(new.opinions, old.opinions, held.phrases, held.verdicts))
-    return drifts
 
 
 class Step:
@@ -127,13 +86,13 @@ class Step:
 
     def __call__(self, *parts: Part) -> None:
         # Both losses are sums over one count, so that together they are the labels' likelihood.
-        # With a parent or a teacher, an aspect without a label has a loss too.
-        aspects = sum(((part.labels != NO_LABEL) | bool(self._parent or part.taught)).sum() for part in parts)
+        # With a parent, an aspect without a label has a loss too.
+        aspects = sum(((part.labels != NO_LABEL) | (self._parent is not None)).sum() for part in parts)
         count = aspects + sum(
             (~(part.tags == BEGINS).any(1)).sum() for part in parts if part.tags is not None
         )
         for part in parts:
-            loss = self._loss(part) / cast(Tensor, count).clamp(min=1)
+            loss = self._loss(*part) / cast(Tensor, count).clamp(min=1)
             loss.backward()
             self.total_loss += loss.detach()
         if self._clips:
@@ -142,23 +101,22 @@ class Step:
         # Memory that a CPU gives back must be paged in again, which takes a fifth of a large encoder's step.
         self._optimiser.zero_grad(set_to_none=self._device.type != "cpu")
 
-    def _run(self, network: Network, part: Part) -> tuple[ModelOutput | None, Logits]:
-        with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
-            states, tags, opinions = network.encode(part.batch.sentences)
-            output = network(part.batch, states) if len(part.labels) else None
-        return output, Logits(output.logits if output else None, tags, opinions)
+    def _loss(self, batch: Batch, labels: Tensor, tags: Tensor | None, marks: OpinionLabels | None) -> Tensor:
+        def run(network: Network) -> tuple[ModelOutput | None, Tensor | None, OpinionLogits | None]:
+            with torch.autocast(self._device.type, torch.bfloat16, self._is_mixed, cache_enabled=False):
+                states, tag_logits, opinions = network.encode(batch.sentences)
+                return network(batch, states) if len(labels) else None, tag_logits, opinions
 
-    def _loss(self, part: Part) -> Tensor:
-        _, labels, tags, marks, taught = part
-        (output, own), losses = self._run(self._network, part), []
-        _, tag_logits, opinions = own
+        (output, tag_logits, opinions), losses = run(self._network), []
         if self._parent is not None:
             with torch.no_grad():
-                _, old = self._run(self._parent, part)
-            losses += _drifts(own, old, _unlabelled(part))
-        if taught:
-            new, old = tree_map_only(Tensor, lambda logits: logits.float() / _TEMPERATURE, (own, taught[0]))
-            losses += [_TEMPERATURE**2 * loss for loss in _drifts(new, old, _taught(part, taught[1]))]
+                old_output, old_tag_logits, old_opinions = run(self._parent)
+            if output and old_output:
+                losses.append(drift(output.logits, old_output.logits, labels == NO_LABEL))
+            if tags is not None and tag_logits is not None and old_tag_logits is not None:
+                losses.append(drift(tag_logits, old_tag_logits, (tags == NO_LABEL) & batch.sentences.is_word))
+            if opinions and old_opinions:
+                losses.append(opinion_drift(opinions, old_opinions, batch.sentences.is_word, marks))
         if opinions and marks:
             losses += [WEIGHTS[name] * own.sum() for name, own in opinion_losses(opinions, marks).items()]
         if output:
@@ -188,9 +146,4 @@ def labelled(
     tags = tensor([padded(tags_of(passage), words) for passage in passages]) if with_tags else None
     has_marks = any(passage.marks or passage.complete for passage in passages)
     marks = opinion_labels(passages, examples.topics, batch.spans.device) if has_marks else None
-    taught = tree_map_only(
-        np.ndarray,
-        lambda array: torch.from_numpy(array).to(batch.spans.device, non_blocking=True),
-        collated(passages),
-    )
-    return Part(batch, tensor(padded(labels, len(batch.spans))), tags, marks, taught)
+    return Part(batch, tensor(padded(labels, len(batch.spans))), tags, marks)

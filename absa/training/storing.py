@@ -15,7 +15,6 @@ from absa.training import overlap
 from absa.training.corpus import Corpus, labelled_aspects, list_items, split
 from absa.training.job import Job, Reviews, read_roles
 from absa.training.options import with_opinions
-from absa.training.teaching import require_alike
 from absa.training.validation import Examples
 from kgembed.common import outputs, store
 
@@ -65,8 +64,6 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
         job = replace(job, settings=job.settings.updated(tagger=False))
     job = replace(job, settings=with_opinions(job.settings, reviews["data"], is_adapting=bool(job.parent)))
     settings = job.settings
-    if job.teacher:
-        require_alike(job.teacher, settings)
     train, valid = split(
         list_items(reviews, settings.features.tagger),
         settings.training.seed,
@@ -83,7 +80,7 @@ def _train(job: Job, plan: store.Plan, cache: Path, folder: Path) -> store.Outco
 
         secret = overlap.own_secret()
         start = model_files.open_network(job.parent, settings, featuriser) if job.parent else job.pretrained
-        network, outcome = fit_network(settings, start, corpus, train, valid, teacher=job.teacher)
+        network, outcome = fit_network(settings, start, corpus, train, valid)
         model_files.save(featuriser, network, place)
         overlap.save_seen((item.text for item in train + valid), job.parent, secret, place)
         outcome.summary["languages"] = _languages(job, featuriser, reviews)

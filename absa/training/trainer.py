@@ -17,10 +17,9 @@ from absa.models.network import Network
 from absa.models.tagging import NO_LABEL
 from absa.records import LABELS
 from absa.training import adapting
-from absa.training.corpus import UNLABELLED, Corpus, Text, describe, labelled_aspects
+from absa.training.corpus import Corpus, Text, describe, labelled_aspects
 from absa.training.loop import Observer, train
 from absa.training.metrics import describe_collapse, majority_accuracy
-from absa.training.teaching import Teacher
 from kgembed.common import store
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,6 @@ def fit_network(
     trained: Sequence[Text],
     valid: Sequence[Text],
     after_epoch: Observer | None = None,
-    teacher: store.Artifact | None = None,
 ) -> tuple[Network, store.Outcome]:
     """`start` is an encoder, a network to adapt, or None where the features hold word vectors."""
     name = settings.network.name
@@ -72,15 +70,8 @@ def fit_network(
         summary["coverage"] = _report_coverage(passages, settings)
 
     settings = for_size(settings, len(examples.features.passages), len(examples.labels))
-    if teacher:
-        seen = {tuple(one.words) for own in (examples, checks) for one in own.features.passages}
-        others = [one for one in corpus.unlabelled(UNLABELLED).passages if tuple(one.words) not in seen]
-        examples = Teacher.open(teacher, settings.training.device).teach(examples, others)
-        summary["unlabelled_sentences"] = len(examples.features.passages) - summary["sentences"]
     torch.manual_seed(settings.training.seed)  # an encoder may come without its pooler's weights
-    if isinstance(start, Network) and teacher:
-        network, metrics = start, train(start, examples, checks, settings)
-    elif isinstance(start, Network):
+    if isinstance(start, Network):
         network, metrics = adapting.adapt(start, corpus, examples, checks, settings)
     else:
         encoder: Encoder

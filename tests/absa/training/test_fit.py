@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import transformers
 from safetensors.numpy import load_file
 from sklearn.metrics import accuracy_score, f1_score
 
@@ -313,3 +314,16 @@ def test_every_variant_trains_saves_loads_and_predicts(
     path = absa.fit(labelled[1], kge=described_kge, epochs=1, device=device, **options)
     assert absa.load(path, device="cpu").predict(records) == before_saving
     assert all(aspect["confidence"] > 1 / 3 for aspect in before_saving[0]["aspects"])
+
+
+@pytest.mark.usefixtures("without_export")
+def test_frozen_layers_stay_as_they_are(labelled, tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "two-layers")
+    encoder = transformers.AutoModel.from_pretrained(folder, num_hidden_layers=2)
+    encoder.save_pretrained(folder)
+    options = {"model": "plain", "encoder": folder, "epochs": 1}
+    trained = absa.load(absa.fit(labelled[1], frozen_layers=1, **options)).network.encoder.transformer
+    pairs = zip(encoder.encoder.layer, trained.encoder.layer, strict=True)
+    assert [old.output.dense.weight.equal(new.output.dense.weight) for old, new in pairs] == [True, False]
+    with pytest.raises(InputError, match="must leave one"):
+        absa.fit(labelled[1], frozen_layers=2, **options)
