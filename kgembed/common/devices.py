@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import os
 import re
 import sys
 from importlib.metadata import version
@@ -12,6 +13,11 @@ from kgembed.common.errors import InputError
 log = logging.getLogger(__name__)
 
 _MAJOR, _MINOR = 75, 76  # the driver's numbers for a card's compute capability
+
+# Torch's threads wait for one another by spinning, by default for milliseconds. Where another program has
+# one of the cores, training then takes tens of times as long. OpenMP reads this once, as torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
 class Card(NamedTuple):

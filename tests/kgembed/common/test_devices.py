@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -141,3 +142,10 @@ def test_a_pretend_graph_replays_the_numbers_that_it_recorded(is_planted, expect
         for number in range(1, 7):
             step(torch.full((1,), number, device="cuda"))
         assert total.item() == expected
+
+
+@pytest.mark.parametrize("package", ["kgembed", "absa"])
+def test_openmp_is_told_to_spin_briefly_before_torch_loads(package, shell):
+    function = {"kgembed": "train", "absa": "fit"}[package]
+    done = shell(f"env -u GOMP_SPINCOUNT -u OMP_WAIT_POLICY OMP_DISPLAY_ENV=verbose python -c 'from {package} import {function}; import torch'")  # fmt: skip
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", done.stderr)) == {"1000"}
