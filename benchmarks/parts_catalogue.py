@@ -1,7 +1,7 @@
 """Whether a catalogue of parts helps to find aspects in a domain that has no labels.
 
 A model is trained on one of SemEval-2014's domains, and its extraction F1 is taken on the other's test file.
-The graph is `catalogue.toml`, which covers both. The word list marks each run of the catalogue's words.
+The graph is `parts_catalogue.toml`, which covers both. The word list marks each run of the catalogue's words.
 """
 
 import tempfile
