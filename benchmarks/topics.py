@@ -52,7 +52,7 @@ def named(review: Review, part: int | None) -> Review:
 @click.option("--model", default="starter", show_default=True)
 @click.option("--topics", default=7, show_default=True)
 @click.option("--part", type=int, help="Keep only the entity (0) or the attribute (1) of each category.")
-@click.option("--seeds", default=3, show_default=True)
+@click.option("--seeds", default=10, show_default=True)
 def main(files: tuple[str, ...], model: str, topics: int, part: int | None, seeds: int) -> None:
     print_row("File", "Examples", "Accuracy", "Other categories called `other`")
     for file in files:

@@ -16,9 +16,9 @@ from absa.records import OTHER, Review
 from kgembed.common import InputError
 
 _NAME_WEIGHT = 4  # in examples
-_SHARES = (2 / 7, 1 / 7, 4 / 7)  # in a meaning: the opinion's topics, its sentence's topics, and its words
-_LEAST_COSINE = 0.27  # with the name or an example of the nearest topic
-_LEAST_KINSHIP = 0.25  # the same, of the opinion's topics alone
+_SHARES = (0.24, 0.12, 0.47, 0.17)  # in a meaning: topics, its sentence's topics, words, its sentence's words
+_LEAST_COSINE = 0.25  # with the nearest topic's mean
+_LEAST_KINSHIP = 0.25  # the cosine with its name or an example, by the opinion's topics alone
 
 
 class Topics(Protocol):
@@ -64,8 +64,9 @@ class OwnTopics:
             raise InputError(f"--topics: {unread[0]!r} has no words. Rename it, or give it an example.")
         means = np.stack([np.average(meanings[at], 0, weights[at]) for at in range(len(self.names))])
         self._examples = [np.stack(meanings[at]) for at in range(len(self.names))]
-        # Examples that differ have a short mean. Dividing by its square lets such a broad topic reach as far.
-        self._topics = means / (means**2).sum(1, keepdims=True)
+        lengths = np.linalg.norm(means, axis=1)
+        # Examples that differ have a short mean. Such a broad topic is far from all, so it gets some help.
+        self._means, self._help = means / lengths[:, None], lengths**-0.5
 
     def _words(self, sentence: Sentence, words: Range | None) -> Matrix:
         first, last = words or (0, -1)
@@ -80,16 +81,18 @@ class OwnTopics:
             softmax(sentence.topic_logits(phrase, aspect)) ** 0.5,
             softmax(2 * sentence.topic_logits(None, None)) ** 0.5,
             _unit(self._words(sentence, phrase) + 2 * self._words(sentence, aspect or phrase)),
+            self._words(sentence, None),
         ]
         return np.concatenate([part * share**0.5 for part, share in zip(parts, _SHARES, strict=True)])
 
     def __call__(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> str:
         meaning = self._meaning(sentence, phrase, aspect)
-        nearest = int((self._topics @ meaning).argmax())
+        cosines = self._means @ meaning
+        nearest = int((cosines * self._help).argmax())
         examples, kinds = self._examples[nearest], slice(sentence.logits.topics.shape[1])
         # "Too expensive" shares a word with "too tight", and nothing of what the model takes it to be about.
         is_akin = (examples[:, kinds] @ meaning[kinds]).max() / _SHARES[0] >= _LEAST_KINSHIP
-        return self.names[nearest] if is_akin and (examples @ meaning).max() >= _LEAST_COSINE else OTHER
+        return self.names[nearest] if is_akin and cosines[nearest] >= _LEAST_COSINE else OTHER
 
 
 def _unit(vector: Matrix) -> Matrix:
