@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 TOLERANCE = 0.003
 _SAMPLING_ERROR = 3 * 0.02**0.5  # three standard errors on one aspect, if int8 changes 2% of answers
+_FOR_FLOAT32 = 24  # passages
 _GUARDED = ("accuracy", "extraction_f1")
 _FIXED_WIDTH = ("of_words", "spans", "states", "knowledge")
 _LARGEST = 500_000_000  # parameters; a graph must stay under 2 GiB
@@ -111,16 +112,29 @@ def export(network: Network, examples: Examples, folder: Path, is_proven: bool =
     scores: store.Json = {"full_precision": full}
     tolerance = TOLERANCE + is_proven * _SAMPLING_ERROR / max(1, full["aspects"]) ** 0.5
     encoder, polarity = float_graphs(network, examples.features)
-    for precision, convert in (("int8", quantise), ("float32", bytes)):
-        graph = convert(encoder)
-        own = scores[precision] = Evaluation(
-            OnnxRuntime(graph, polarity, network.calibration), examples
-        ).scores()
-        loss = max((full[name] - own[name] for name in _GUARDED if name in full), default=0)
-        if loss <= tolerance:
-            (folder / ENCODER).write_bytes(graph)
-            (folder / POLARITY).write_bytes(polarity)
-            log.info("On a CPU, it will predict in %s.", precision)
-            return scores | {"kept": precision}
-        log.info("In %s it scores %.2f points less, so that form is not kept.", precision, 100 * loss)
+
+    def exported_scores(graph: bytes, sample: Examples) -> dict[str, float]:
+        return Evaluation(OnnxRuntime(graph, polarity, network.calibration), sample).scores()
+
+    def keep(precision: str, graph: bytes) -> store.Json:
+        (folder / ENCODER).write_bytes(graph)
+        (folder / POLARITY).write_bytes(polarity)
+        log.info("On a CPU, it will predict in %s.", precision)
+        return scores | {"kept": precision}
+
+    scores["int8"] = exported_scores(quantised := quantise(encoder), examples)
+    if (loss := _loss(full, scores["int8"])) <= tolerance:
+        return keep("int8", quantised)
+    log.info("In int8 it scores %.2f points less, so that form is not kept.", 100 * loss)
+    # Float32 rounds nothing, so a few passages show whether the graph is faithful.
+    passages = examples.features.passages
+    few = replace(examples.features, passages=passages[:: len(passages) // _FOR_FLOAT32 + 1])
+    sample = replace(examples, features=few)
+    if _loss(Evaluation(network, sample).scores(), exported_scores(encoder, sample)) <= TOLERANCE:
+        return keep("float32", encoder)
+    log.info("The export does not answer as the model does, so it will predict in torch.")
     return scores
+
+
+def _loss(full: dict[str, float], exported: dict[str, float]) -> float:
+    return max((full[name] - exported[name] for name in _GUARDED if name in full), default=0)

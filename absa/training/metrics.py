@@ -1,7 +1,7 @@
 """Scores of predicted labels against gold ones."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,11 @@ def all_variants_right(sources: Iterable[Hashable], pairs: Iterable[tuple[Hashab
 def majority_accuracy(gold: Iterable[Hashable]) -> float:
     counts = Counter(gold)
     return max(counts.values()) / counts.total()
+
+
+def rules_out_collapse(scores: Mapping[str, float]) -> bool:
+    """A model that gives one label to nearly all cannot beat the majority baseline by more than the rest."""
+    return scores["accuracy"] > scores["majority_accuracy"] + 1 - _NEARLY_ALL
 
 
 def describe_collapse(pairs: Sequence[tuple[Hashable, Hashable]]) -> str | None:

@@ -19,7 +19,8 @@ from absa.records import LABELS
 from absa.training import adapting
 from absa.training.corpus import Corpus, Text, describe, labelled_aspects
 from absa.training.loop import Observer, train
-from absa.training.metrics import describe_collapse, majority_accuracy
+from absa.training.metrics import describe_collapse, majority_accuracy, rules_out_collapse
+from absa.training.validation import Examples
 from kgembed.common import store
 
 log = logging.getLogger(__name__)
@@ -86,18 +87,23 @@ def fit_network(
         metrics = train(network, corpus.with_synthetic(examples), checks, settings, after_epoch=after_epoch)
     summary["parameters"] = sum(part.numel() for part in network.parameters() if part.requires_grad)
 
-    sample = replace(examples.features, passages=passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)])
-    answers = [(examples.label(answer.target), answer.label) for answer in network.classify(sample)]
-    pairs = [(LABELS[gold], LABELS[predicted]) for gold, predicted in answers if gold != NO_LABEL]
-    collapse = pairs and describe_collapse(pairs)
-    summary["collapsed"] = bool(collapse)
     if checks.labels:
         metrics["valid"]["majority_accuracy"] = majority_accuracy(checks.labels.values())
+    is_sound = checks.labels and rules_out_collapse(metrics["valid"])
+    collapse = None if is_sound else _collapse(network, examples, passages)
+    summary["collapsed"] = bool(collapse)
     if collapse:
         log.warning(
             "Training collapsed. On training sentences, %s Lower --learning-rate, or add --epochs.", collapse
         )
     return network, store.Outcome(metrics, summary, settings.flat())
+
+
+def _collapse(network: Network, examples: Examples, passages: list[Passage]) -> str | None:
+    sample = replace(examples.features, passages=passages[:: max(1, len(passages) // _COLLAPSE_SAMPLE)])
+    answers = [(examples.label(answer.target), answer.label) for answer in network.classify(sample)]
+    pairs = [(LABELS[gold], LABELS[predicted]) for gold, predicted in answers if gold != NO_LABEL]
+    return describe_collapse(pairs) if pairs else None
 
 
 def _report_coverage(passages: Sequence[Passage], settings: Settings) -> dict[str, int]:
