@@ -49,6 +49,11 @@ def _json(artifact: store.Artifact, name: str) -> store.Json:
     return json.loads(artifact.file(name).read_bytes())
 
 
+def encoder_config(artifact: store.Artifact) -> store.Json | None:
+    """A transformer's; word vectors have none."""
+    return _json(artifact, _ENCODER) if _ENCODER in artifact.manifest["files"] else None
+
+
 def languages(artifact: store.Artifact) -> list[str]:
     """Those that the model can read; none for any. A manifest without a list is judged by its encoder."""
     by_encoder = [ENGLISH] if artifact.config["encoder"] in (GLOVE, DEFAULT_ENCODER) else []
@@ -88,11 +93,11 @@ def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featu
 
 def piece_vectors(artifact: store.Artifact) -> Matrix | None:
     """A transformer's table of word pieces."""
-    if _ENCODER not in artifact.manifest["files"]:
+    if not (config := encoder_config(artifact)):
         return None
     with safe_open(artifact.file(WEIGHTS), "numpy") as file:
         shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
-        size = _json(artifact, _ENCODER)["vocab_size"]
+        size = config["vocab_size"]
         return file.get_tensor(next(name for name, shape in shapes.items() if shape[:-1] == [size]))
 
 

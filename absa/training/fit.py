@@ -10,7 +10,7 @@ from absa.config.settings import MULTILINGUAL_ENCODER, OPTIONS, NetworkConfig, T
 from absa.datasets import DEFAULT, Dataset, is_english, open_dataset, without
 from absa.formats import readers
 from absa.formats.reading import Reading
-from absa.models import registry
+from absa.models import model_files, registry
 from absa.text.language import ENGLISH, common_languages
 from absa.training import starter
 from absa.training.job import Job, read_roles
@@ -77,9 +77,8 @@ def fit(
     else:
         given["device"] = devices.choose_device(given.get("device", TrainingConfig.device))
         parent = starter.open_model(from_)
-        job = Job(
-            adapted_settings(given, registry.stored_settings(parent.config)), datasets, None, None, parent
-        )
+        inherited = registry.stored_settings(parent.config), model_files.encoder_config(parent)
+        job = Job(adapted_settings(given, *inherited), datasets, None, None, parent)
     return store_model(job, onnx, out, force)
 
 

@@ -16,7 +16,7 @@ from kgembed.common.settings import flag
 log = logging.getLogger(__name__)
 
 _MOST_TOPICS = 1000
-_ADAPTABLE = {*declarations.declared(TrainingConfig), "dropout", "by_sentence"} - {"frozen_layers"}
+_ADAPTABLE = {*declarations.declared(TrainingConfig), "dropout", "by_sentence"}
 
 
 def check_options(options: Mapping[str, Any]) -> Values:
@@ -41,8 +41,7 @@ def make_settings(given: Values, encoder_config: Values | None, graph: Values | 
         if layers > (encoder_config or {}).get("num_hidden_layers", 0):
             raise InputError(f"The encoder does not have {layers} layers. Lower --layers, or leave it out.")
         encoder_config = (encoder_config or {}) | {"num_hidden_layers": layers}
-    if given.get("frozen_layers", 0) >= max(1, (encoder_config or {}).get("num_hidden_layers", 0)):
-        raise InputError("--frozen-layers must leave one of the transformer's layers to train. Lower it.")
+    _require_trained_layer(given, encoder_config)
     asked = Settings.from_flat(given).network
     model = registry.find(asked.model)
     values = preset_values(asked.preset, encoder_config) | model.presets.get(asked.preset, {})
@@ -62,6 +61,11 @@ def make_settings(given: Values, encoder_config: Values | None, graph: Values | 
         )
     _require_consistent(settings, given, graph)
     return settings
+
+
+def _require_trained_layer(given: Values, encoder_config: Values | None) -> None:
+    if given.get("frozen_layers", 0) >= max(1, (encoder_config or {}).get("num_hidden_layers", 0)):
+        raise InputError("--frozen-layers must leave one of the transformer's layers to train. Lower it.")
 
 
 def _require_consistent(settings: Settings, given: Values, graph: Values | None) -> None:
@@ -95,8 +99,9 @@ def _require_consistent(settings: Settings, given: Values, graph: Values | None)
         )
 
 
-def adapted_settings(given: Values, parent: Settings) -> Settings:
+def adapted_settings(given: Values, parent: Settings, encoder_config: Values | None) -> Settings:
     """A model that starts from another keeps its shape, and is trained gently."""
+    _require_trained_layer(given, encoder_config)
     training = asdict(parent.training)
     shape = {name: value for name, value in parent.flat().items() if name not in training}
     fixed = given.keys() - _ADAPTABLE | (

@@ -327,3 +327,9 @@ def test_frozen_layers_stay_as_they_are(labelled, tiny_bert, tmp_path):
     assert [old.output.dense.weight.equal(new.output.dense.weight) for old, new in pairs] == [True, False]
     with pytest.raises(InputError, match="must leave one"):
         absa.fit(labelled[1], frozen_layers=2, **options)
+    parent = absa.fit(labelled[1], frozen_layers=1, **options)
+    adapted = absa.load(absa.fit(labelled[1], from_=parent, frozen_layers=0, epochs=1, rehearsal=0))
+    lowest = adapted.network.encoder.transformer.encoder.layer[0]
+    assert not lowest.output.dense.weight.equal(encoder.encoder.layer[0].output.dense.weight)
+    with pytest.raises(InputError, match="must leave one"):
+        absa.fit(labelled[1], from_=parent, frozen_layers=2)
