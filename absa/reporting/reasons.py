@@ -6,10 +6,10 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from absa.reporting.mentions import NONE
-from absa.reporting.spools import Numbers
 from absa.text.phrases import VAGUE, Gist, gist
 from absa.text.sentences import unescape, without_markup
 from absa.text.words import printable
+from kgembed.common.keys import Numbers
 
 _MOST_STEMS = 8  # of a phrase, among which a shorter one is looked for
 

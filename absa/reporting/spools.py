@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.int64]
+from kgembed.common.keys import Numbers
 
 _IN_MEMORY = 1 << 20  # bytes of a file
 _BLOCK = 50_000  # reviews
@@ -73,12 +73,3 @@ def count_keys(blocks: Iterable[Numbers]) -> tuple[Numbers, Numbers]:
             np.insert(old, places[~is_known], own[~is_known]) for old, own in ((keys, new), (counts, added))
         )
     return keys, counts
-
-
-def paired(high: object, low: object) -> Numbers:
-    """Two numbers as one key. The second may be -1."""
-    return np.asarray(high, np.int64) << 32 | np.asarray(low, np.int64) + 1
-
-
-def parted(keys: Numbers) -> tuple[Numbers, Numbers]:
-    return keys >> 32, (keys & 0xFFFFFFFF) - 1

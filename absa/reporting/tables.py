@@ -10,10 +10,10 @@ import pandas as pd
 from absa.records import LABELS
 from absa.reporting.changes import ANY, Finding
 from absa.reporting.costs import Cost
-from absa.reporting.spools import parted
 from absa.reporting.tally import COUNTS, Tally
 from absa.text.words import printable
 from kgembed.common import tables
+from kgembed.common.keys import parted
 
 _STARS = ["stars", "stars_low", "stars_high", "stars_total"]
 

@@ -13,8 +13,9 @@ from absa.reporting import periods
 from absa.reporting.gathering import Gathered
 from absa.reporting.mentions import FIELDS, NEGATIVE, NONE
 from absa.reporting.reasons import group_phrases
-from absa.reporting.spools import Numbers, count_keys, paired, parted
+from absa.reporting.spools import count_keys
 from absa.reporting.terms import Term, TermRules, group_terms
+from kgembed.common.keys import Numbers, paired, parted
 
 COUNTS = ["mentioning", "praising", "neutral", "complaining"]  # the last three follow LABELS
 WHOLE = "overall"  # a topic that, like OTHER, names nothing to fix

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from kgembed.common.keys import paired
 from kgembed.common.store import Artifact, Json
 from kgembed.graph import polarity
 from kgembed.graph.lexicon import inner_name, normalise
@@ -81,11 +82,6 @@ def write_triples(pieces: Iterable[tuple[str, Triples]], folder: Path) -> None:
             file.write_table(pa.table([*triples.T.astype(np.int32), codes], schema=_TRIPLES))
 
 
-def paired(high: NDArray[np.int64], low: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Two numbers as one key. Whole numbers sort many times as fast as rows do."""
-    return high << 32 | low
-
-
 def is_among(triples: Triples, known: Triples) -> NDArray[np.bool_]:
     near = known[np.isin(known[:, 0], triples[:, 0]) & np.isin(known[:, 2], triples[:, 2])]
     both = np.concatenate([triples, near])
@@ -127,6 +123,18 @@ def read_splits(artifact: Artifact) -> dict[str, Triples]:
     return {name: triples[split == code] for code, name in enumerate(SPLITS)}
 
 
+def summarise(ids: Iterable[pa.ChunkedArray], relations: int, pieces: Iterable[tuple[str, Triples]]) -> Json:
+    """The entities' ids may come in parts. Each piece of triples comes with the name of its split."""
+    is_polarity = np.concatenate([polarity.node_scores(part) != 0 for part in ids])
+    summary = {"entities": len(is_polarity), "relations": relations}
+    summary |= {f"{split}_triples": 0 for split in SPLITS}
+    sentiment = 0
+    for split, triples in pieces:
+        summary[f"{split}_triples"] += len(triples)
+        sentiment += int(is_polarity[triples[:, 2]].sum())
+    return summary | ({"sentiment_triples": sentiment} if is_polarity.any() else {})
+
+
 def describe(summary: Json) -> str:
     return (
         ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in summary.items() if count)
@@ -152,11 +160,7 @@ class Graph:
         return Size(self.entities.num_rows, self.relations.num_rows, len(self.splits["train"]))
 
     def summary(self) -> Json:
-        sizes = {f"{split}_triples": len(self.splits[split]) for split in SPLITS}
-        nodes = polarity.node_scores(self.entities["id"]) != 0
-        if nodes.any():
-            sizes["sentiment_triples"] = int(nodes[self.all_triples[:, 2]].sum())
-        return {"entities": self.entities.num_rows, "relations": self.relations.num_rows, **sizes}
+        return summarise([self.entities["id"]], self.relations.num_rows, self.splits.items())
 
     def save(self, folder: Path) -> None:
         write_triples(((split, self.splits[split]) for split in SPLITS), folder)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from kgembed.common.keys import paired
 from kgembed.common.store import Json
 from kgembed.graph import (
     SPLITS,
@@ -16,9 +17,8 @@ from kgembed.graph import (
     Size,
     Triples,
     count_edges,
-    paired,
-    polarity,
     read_file,
+    summarise,
     write_triples,
 )
 from kgembed.graph.splits import Rows, held_out_rows, missing_splits
@@ -92,26 +92,15 @@ class StoredGraph:
         for name in FILES[1:]:
             if (self._folder / name).exists():
                 shutil.copyfile(self._folder / name, folder / name)
+        write_triples(self._pieces(), folder)
         with pq.ParquetFile(folder / "entities.parquet") as file:
-            parts = file.iter_batches(columns=["id"])
-            is_node = np.concatenate(
-                [polarity.node_scores(pa.chunked_array([part["id"]])) != 0 for part in parts]
-            )
-        summary = {"entities": self._entities, "relations": self._relations.num_rows}
-        summary |= {f"{split}_triples": 0 for split in SPLITS} | (
-            {"sentiment_triples": 0} if is_node.any() else {}
-        )
+            ids = (pa.chunked_array([part["id"]]) for part in file.iter_batches(columns=["id"]))
+            return summarise(ids, self._relations.num_rows, self._pieces())
 
-        def pieces() -> Iterator[tuple[str, Triples]]:
-            for split in SPLITS:
-                for piece in self._train() if split == "train" else [self._held[split]]:
-                    summary[f"{split}_triples"] += len(piece)
-                    if "sentiment_triples" in summary:
-                        summary["sentiment_triples"] += int(is_node[piece[:, 2]].sum())
-                    yield split, piece
-
-        write_triples(pieces(), folder)
-        return summary
+    def _pieces(self) -> Iterator[tuple[str, Triples]]:
+        for split in SPLITS:
+            for piece in self._train() if split == "train" else [self._held[split]]:
+                yield split, piece
 
 
 def _queries(triples: Triples, end: int) -> Rows:

@@ -1,11 +1,9 @@
 """Queries and their true answers, in NumPy, so that asking one needs no torch."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kgembed.graph import Triples, paired
-
-Numbers = NDArray[np.int64]
+from kgembed.common.keys import Numbers, paired
+from kgembed.graph import Triples
 
 
 def both_directions(triples: Triples) -> Triples:

@@ -10,9 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from kgembed.common.store import Json
-from kgembed.graph import VECTORS_FILE, Triples, count_edges
+from kgembed.graph import VECTORS_FILE, Triples, count_edges, is_among
 from kgembed.graph.portion import Portion
-from kgembed.graph.union import is_among
 from kgembed.models.scoring import from_stored
 from kgembed.training.adagrad import EPSILON
 from kgembed.training.batches import Batches, seeded

@@ -7,8 +7,9 @@ import pandas as pd
 
 from absa.records import LABELS
 from absa.reporting.mentions import NEUTRAL, NONE
-from absa.reporting.spools import Numbers, count_keys, paired, parted
+from absa.reporting.spools import count_keys
 from absa.reporting.tally import Tally, topic_keys
+from kgembed.common.keys import Numbers, paired, parted
 
 REASONS = ["phrase", "term"]
 _MOST_REASONS = 40  # of a kind, for a topic and a polarity

@@ -25,6 +25,17 @@ def test_a_frame_gives_a_record_for_each_row(tagger):
     assert answers[0][0]["term"] == "fan" and answers[1] == []
 
 
+def test_numbered_polarities_are_labels_for_scoring_and_an_untouched_column_in_prediction(tagger, exported):
+    worded = pd.DataFrame({"text": [TEXTS[2]] * 3, "aspect": ["lid", "hinge", "The"]})
+    numbered = worded.assign(polarity=[1, -1, 0])
+    for record, same, number in zip(
+        tagger.predict(numbered), tagger.predict(worded), (1, -1, 0), strict=True
+    ):
+        assert record == same | {"polarity": number}
+    labelled = worded.assign(polarity=["positive", "negative", "neutral"])
+    assert absa.evaluate(exported, numbered) == absa.evaluate(exported, labelled)
+
+
 def test_a_frame_may_name_its_aspects_and_its_column(tagger):
     named = tagger.predict(pd.DataFrame({"text": [TEXTS[2]] * 2, "aspect": ["lid", "hinge"]}))
     assert [[one["term"] for one in record["aspects"]] for record in named] == [["lid"], ["hinge"]]
