@@ -29,10 +29,22 @@ def graph_jobs(data: Path, folder: Path, scale: int) -> Iterator[Row]:
     trained = kgembed("train", graph.output, "--epochs", 2, "--dim", 200)
     yield "kgembed train --epochs 2 --dim 200", "one such graph", trained
     kge, size, table = trained.output, "10,000 entities", folder / "vectors.tsv"
+    added = inputs.triples(folder / "added.tsv", scale * 5000, seed=2)
+    yield (
+        "kgembed train --epochs 2 --from",
+        "5,000 new triples",
+        kgembed("train", added, "--epochs", 2, "--from", kge),
+    )
+    yield (
+        "kgembed score",
+        "1,000 triples",
+        kgembed("score", kge, inputs.triples(folder / "few.tsv", scale * 1000)),
+    )
     for command, *arguments in (
         ["evaluate", kge],
         ["neighbors", kge, "e1"],
         ["predict", kge, "e1", "r1"],
+        ["plot", kge, "--out", folder / "map.png"],
         ["export", kge, "--out", table],
         ["import", table],
         ["show", kge],
@@ -58,6 +70,7 @@ def review_jobs(data: Path, folder: Path, scale: int) -> Iterator[Row]:
         size,
         absa("fit", labelled, "--epochs", 1, "--from", "starter"),
     )
+    yield "absa pack", "that first model", absa("pack", fitted.output)
     yield "absa evaluate", size, absa("evaluate", fitted.output, labelled)
     yield "absa explain --file", size, absa("explain", fitted.output, "--file", labelled)
     once = ("--epochs", 1, "--seeds", 1)
@@ -68,6 +81,11 @@ def review_jobs(data: Path, folder: Path, scale: int) -> Iterator[Row]:
     yield "absa predict starter", size, absa("predict", "starter", reviews, "--out", answers)
     script = f"import absa, csv; absa.load('starter').predict(csv.DictReader(open({str(reviews)!r})))"
     yield "absa.load('starter').predict(RECORDS)", size, run("python", "-c", script, store=folder)
+    few, topics = inputs.reviews(folder / "few.csv", scale * 100, texts), folder / "topics.csv"
+    topics.write_text("topic,example\nflavour,too sweet\ncost,overpriced\nshipping,arrived late\n")
+    yield "absa predict starter --topics", "100 reviews", absa("predict", "starter", few, "--topics", topics)
+    yield "absa predict starter-multilingual", "100 reviews", absa("predict", "starter-multilingual", few)
+    yield "absa report", "100 unanswered reviews", absa("report", few, "--out", folder / "few.html")
     many = inputs.repeated_lines(folder / "many.jsonl", scale * 20_000, answers)
     options = ("--by", "product", "--date", "date", "--out", folder / "report.html")
     yield "absa report --by --date", "20,000 reviews", absa("report", many, *options)
@@ -76,7 +94,8 @@ def review_jobs(data: Path, folder: Path, scale: int) -> Iterator[Row]:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 def main(data: Path) -> None:
-    starter.open_model("starter")
+    for name in starter.SHIPPED:
+        starter.open_model(name)
     print_row("Job", "Usual size", "Seconds", "Peak MB", "Seconds at ten times", "Peak MB")
     with tempfile.TemporaryDirectory() as usual, tempfile.TemporaryDirectory() as large:
         _, seconds, megabytes = run("kgembed", "extract", "wordnet", "--sentiment", store=usual)
