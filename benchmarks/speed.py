@@ -11,8 +11,6 @@ import click
 import inputs
 from measure import Run, print_row, run
 
-from absa.training import starter
-
 Row = tuple[str, str, Run]  # the job, its usual size, and what it took
 
 
@@ -94,10 +92,11 @@ def review_jobs(data: Path, folder: Path, scale: int) -> Iterator[Row]:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 def main(data: Path) -> None:
-    for name in starter.SHIPPED:
-        starter.open_model(name)
     print_row("Job", "Usual size", "Seconds", "Peak MB", "Seconds at ten times", "Peak MB")
     with tempfile.TemporaryDirectory() as usual, tempfile.TemporaryDirectory() as large:
+        # Not in this process, whose peak of memory every later job would inherit
+        for options in ([], ["--multilingual"]):
+            run("absa", "starter", *options, store=usual)
         _, seconds, megabytes = run("kgembed", "extract", "wordnet", "--sentiment", store=usual)
         print_row("`kgembed extract wordnet --sentiment`", "all", f"{seconds:.1f}", megabytes, "", "")
         for jobs in (graph_jobs, review_jobs):
