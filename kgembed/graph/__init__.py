@@ -123,16 +123,21 @@ def read_splits(artifact: Artifact) -> dict[str, Triples]:
     return {name: triples[split == code] for code, name in enumerate(SPLITS)}
 
 
-def summarise(ids: Iterable[pa.ChunkedArray], relations: int, pieces: Iterable[tuple[str, Triples]]) -> Json:
-    """The entities' ids may come in parts. Each piece of triples comes with the name of its split."""
-    is_polarity = np.concatenate([polarity.node_scores(part) != 0 for part in ids])
-    summary = {"entities": len(is_polarity), "relations": relations}
-    summary |= {f"{split}_triples": 0 for split in SPLITS}
-    sentiment = 0
-    for split, triples in pieces:
-        summary[f"{split}_triples"] += len(triples)
-        sentiment += int(is_polarity[triples[:, 2]].sum())
-    return summary | ({"sentiment_triples": sentiment} if is_polarity.any() else {})
+class Tally:
+    """A graph's summary, from entities' ids and triples that may come in pieces."""
+
+    def __init__(self, ids: Iterable[pa.ChunkedArray], relations: int) -> None:
+        self._is_polarity = np.concatenate([polarity.node_scores(part) != 0 for part in ids])
+        self.summary: Json = {"entities": len(self._is_polarity), "relations": relations}
+        self.summary |= {f"{split}_triples": 0 for split in SPLITS}
+        self.summary |= {"sentiment_triples": 0} if self._is_polarity.any() else {}
+
+    def count(self, split: str, triples: Triples) -> tuple[str, Triples]:
+        """Passes the piece on, so that a file is read once to be both counted and written."""
+        self.summary[f"{split}_triples"] += len(triples)
+        if "sentiment_triples" in self.summary:
+            self.summary["sentiment_triples"] += int(self._is_polarity[triples[:, 2]].sum())
+        return split, triples
 
 
 def describe(summary: Json) -> str:
@@ -160,7 +165,10 @@ class Graph:
         return Size(self.entities.num_rows, self.relations.num_rows, len(self.splits["train"]))
 
     def summary(self) -> Json:
-        return summarise([self.entities["id"]], self.relations.num_rows, self.splits.items())
+        tally = Tally([self.entities["id"]], self.relations.num_rows)
+        for split, triples in self.splits.items():
+            tally.count(split, triples)
+        return tally.summary
 
     def save(self, folder: Path) -> None:
         write_triples(((split, self.splits[split]) for split in SPLITS), folder)

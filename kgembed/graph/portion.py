@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ from kgembed.graph import (
     SPLITS,
     Graph,
     Size,
+    Tally,
     Triples,
     count_edges,
     read_file,
-    summarise,
     write_triples,
 )
 from kgembed.graph.splits import Rows, held_out_rows, missing_splits
@@ -92,10 +93,11 @@ class StoredGraph:
         for name in FILES[1:]:
             if (self._folder / name).exists():
                 shutil.copyfile(self._folder / name, folder / name)
-        write_triples(self._pieces(), folder)
         with pq.ParquetFile(folder / "entities.parquet") as file:
             ids = (pa.chunked_array([part["id"]]) for part in file.iter_batches(columns=["id"]))
-            return summarise(ids, self._relations.num_rows, self._pieces())
+            tally = Tally(ids, self._relations.num_rows)
+        write_triples(starmap(tally.count, self._pieces()), folder)
+        return tally.summary
 
     def _pieces(self) -> Iterator[tuple[str, Triples]]:
         for split in SPLITS:
