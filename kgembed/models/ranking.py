@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kgembed.common.keys import Numbers
 from kgembed.common.progress import Advance
 from kgembed.graph import Triples
-from kgembed.models.answers import KnownAnswers, Numbers, both_directions
+from kgembed.models.answers import KnownAnswers, both_directions
 from kgembed.models.scoring import Scorer
 from kgembed.models.sharding import Unsharded
 

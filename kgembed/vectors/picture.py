@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from kgembed.common import outputs, store
 from kgembed.common.console import printable
 from kgembed.common.errors import InputError, require_at_least
+from kgembed.common.keys import Numbers
 from kgembed.common.progress import Advance, progress
 from kgembed.common.textfiles import UTF8
 from kgembed.graph import count_edges
 from kgembed.graph.lexicon import inner_name
-from kgembed.models.answers import Numbers, both_directions
+from kgembed.models.answers import both_directions
 from kgembed.vectors import search
 from kgembed.vectors.candidates import Candidates, Types, allowed
 from kgembed.vectors.names import Names
@@ -75,6 +76,7 @@ def plot(
     places, method = _layout(vectors.entities[rows], seed)
 
     from matplotlib import rc_context
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     # A name is plain text, and in an SVG file it stays text that can be searched.
@@ -84,6 +86,7 @@ def plot(
     ):
         warnings.simplefilter("always")
         figure = Figure(figsize=(13, 9), dpi=150, layout="constrained")
+        FigureCanvasAgg(figure)  # without one, each name that is measured gets 10 MB of pixels of its own
         axes = figure.subplots()
         shown = f"around {around}" if own else f"of {int(is_allowed.sum()):,}"
         title = f"{vectors.artifact.manifest['name']}: {len(rows):,} entities {shown}, by {method}"

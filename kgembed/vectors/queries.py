@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgembed.common.errors import InputError, require_at_least
-from kgembed.common.keys import paired
+from kgembed.common.keys import Numbers, paired
 from kgembed.common.progress import progress
 from kgembed.common.store import Json
 from kgembed.common.textfiles import UTF8
-from kgembed.models.answers import KnownAnswers, Numbers, pair_keys
+from kgembed.models.answers import KnownAnswers, pair_keys
 from kgembed.vectors import names, search
 from kgembed.vectors.candidates import Candidates, Types, allowed
 from kgembed.vectors.names import MISSING, Named, Names

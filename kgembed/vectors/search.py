@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from kgembed.models.answers import Numbers
+from kgembed.common.keys import Numbers
 from kgembed.vectors.table import Matrix, VectorTable
 
 if TYPE_CHECKING:
