@@ -8,15 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from absa.features.batches import Batch, Collator, TokenBatch
-from absa.features.passages import Features, Target
+from absa.features.passages import Features, Matrix, Passage, Target
 from absa.models.encoders import TransformerEncoder
 from absa.models.network import Network
 from absa.models.onnx_runtime import ENCODER, POLARITY, OnnxRuntime, named_arrays
+from absa.models.runtime import Runtime
 from absa.training.quantising import quantise
 from absa.training.validation import Evaluation, Examples
 from kgembed.common import store
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 TOLERANCE = 0.003
 _SAMPLING_ERROR = 3 * 0.02**0.5  # three standard errors on one aspect, if int8 changes 2% of answers
 _FOR_FLOAT32 = 24  # passages
+_FLOAT32_ERROR = 0.01  # in a logit, from sums in another order
 _GUARDED = ("accuracy", "extraction_f1")
 _FIXED_WIDTH = ("of_words", "spans", "states", "knowledge")
 _LARGEST = 500_000_000  # parameters; a graph must stay under 2 GiB
@@ -113,27 +116,39 @@ def export(network: Network, examples: Examples, folder: Path, is_proven: bool =
     tolerance = TOLERANCE + is_proven * _SAMPLING_ERROR / max(1, full["aspects"]) ** 0.5
     encoder, polarity = float_graphs(network, examples.features)
 
-    def exported_scores(graph: bytes, sample: Examples) -> dict[str, float]:
-        return Evaluation(OnnxRuntime(graph, polarity, network.calibration), sample).scores()
-
     def keep(precision: str, graph: bytes) -> store.Json:
         (folder / ENCODER).write_bytes(graph)
         (folder / POLARITY).write_bytes(polarity)
         log.info("On a CPU, it will predict in %s.", precision)
         return scores | {"kept": precision}
 
-    scores["int8"] = exported_scores(quantised := quantise(encoder), examples)
+    quantised = quantise(encoder)
+    scores["int8"] = Evaluation(OnnxRuntime(quantised, polarity, network.calibration), examples).scores()
     if (loss := _loss(full, scores["int8"])) <= tolerance:
         return keep("int8", quantised)
     log.info("In int8 it scores %.2f points less, so that form is not kept.", 100 * loss)
-    # Float32 rounds nothing, so a few passages show whether the graph is faithful.
-    passages = examples.features.passages
-    few = replace(examples.features, passages=passages[:: len(passages) // _FOR_FLOAT32 + 1])
-    sample = replace(examples, features=few)
-    if _loss(Evaluation(network, sample).scores(), exported_scores(encoder, sample)) <= TOLERANCE:
+    if _is_faithful(OnnxRuntime(encoder, polarity, network.calibration), network, examples.features):
         return keep("float32", encoder)
     log.info("The export does not answer as the model does, so it will predict in torch.")
     return scores
+
+
+def _is_faithful(exported: Runtime, network: Network, features: Features) -> bool:
+    """Float32 rounds nothing away, so each logit must be the network's, and a few passages tell."""
+    passages = features.passages[:: len(features.passages) // _FOR_FLOAT32 + 1]
+
+    def logits(runtime: Runtime, collate: Collator, passage: Passage) -> Matrix:
+        sentences = collate.sentences([passage])
+        states, tags, opinions = runtime.run_encoder(sentences)
+        parts = [*(opinions or ()), *([] if tags is None else [tags])]
+        parts += [runtime.run_head(collate([passage], sentences), states)[0]] if passage.targets else []
+        return np.concatenate([part.ravel() for part in parts])
+
+    in_torch, in_numpy = Collator(features, "cpu"), Collator(features, None)
+    return all(
+        np.allclose(logits(exported, in_numpy, one), logits(network, in_torch, one), atol=_FLOAT32_ERROR)
+        for one in passages
+    )
 
 
 def _loss(full: dict[str, float], exported: dict[str, float]) -> float:

@@ -47,6 +47,15 @@ def test_an_export_that_scores_worse_gives_way_to_float32(labelled, tiny_roberta
     )  # with its syntax view
 
 
+def test_an_export_whose_logits_differ_is_not_kept(labelled, tiny_bert, monkeypatch, caplog):
+    # Each answer stays as it was, so no score would tell.
+    classify = exporting._classify
+    monkeypatch.setattr(exporting, "_classify", lambda *given: [classify(*given)[0] + 0.1])
+    monkeypatch.setattr(exporting, "TOLERANCE", -1)
+    path = absa.fit(labelled[1], encoder=tiny_bert, model="plain", epochs=1)
+    assert "does not answer as the model does" in caplog.text and not list(path.glob("*.onnx"))
+
+
 def test_a_failed_export_keeps_the_trained_model(labelled, tiny_bert, monkeypatch, caplog):
     monkeypatch.setattr(exporting.torch.onnx, "export", lambda *_, **__: 1 / 0)
     path = absa.fit(labelled[1], encoder=tiny_bert, model="plain", epochs=1)
