@@ -235,7 +235,7 @@ def explain(model: str, text: str | None, file: str | None, html: Path | None, *
         else [explanation.marked_review(text or "", options["aspects"], not options["no_brackets"])]
     )
     path, attention = console.artifact_path(model), options["attention"]
-    records = explanation.explain_reviews(
+    records: Iterable[dict[str, Any]] = explanation.explain_reviews(
         path,
         reviews,
         options["device"],
@@ -244,11 +244,13 @@ def explain(model: str, text: str | None, file: str | None, html: Path | None, *
         attention or options["as_json"],
     )
     if html:
+        records = list(records)
         outputs.write_whole(html, heatmaps.page(records, attention))
     if options["as_json"]:
         _print_records(records)
     else:
-        click.echo("\n".join(heatmaps.terminal_lines(records, attention)), nl=False)
+        for at, record in enumerate(records):
+            click.echo("\n" * bool(at) + "\n".join(heatmaps.terminal_lines(record, attention)))
 
 
 @cli.command()

@@ -3,12 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from absa.features.linking import is_word
 from absa.features.passages import Features, Matrix
 from absa.inference.prediction import Model
+from absa.models.runtime import Answer
 from absa.models.tagging import softmax
 from absa.records import LABELS, Aspect, Record, Review
 from absa.text.sentences import prose, sentence_starts
@@ -41,67 +43,85 @@ def _without(review: Review, word: Span, asked: Sequence[Aspect]) -> Review:
     return Review(review.text[:start] + review.text[end:], tuple(map(moved, asked)))
 
 
-def weigh(model: Model, review: Review, by_sentence: bool) -> list[Record]:
-    """For each answered aspect: its `evidence`, and what the `graph` has to do with it."""
-    aspects = review.aspects or ()
-    labels = [LABELS.index(aspect.polarity or "") for aspect in aspects]
-    nearby = list(_nearby(review.text, aspects))
-    bears_on: dict[Span, list[int]] = {}
+def _asked(aspects: Sequence[Aspect], nearby: list[list[Span]]) -> dict[Span, list[int]]:
+    """For each word, the aspects that it is near to and no part of."""
+    asked: dict[Span, list[int]] = {}
     for at, (aspect, words) in enumerate(zip(aspects, nearby, strict=True)):
         for word in words:
             if word[1] <= (aspect.start or 0) or (aspect.end or 0) <= word[0]:
-                bears_on.setdefault(word, []).append(at)
+                asked.setdefault(word, []).append(at)
+    return asked
 
-    def probabilities(features: Features) -> dict[tuple[int, int], Matrix]:
-        temperature = model.network.calibration.temperature
-        return {
-            one.source: softmax(one.logits.astype(float) / temperature)
-            for one in model.network.classify(features)
-        }
 
-    def log_odds(own: Matrix, label: int) -> float:
-        return float(np.log(own[label] + 1e-12) - np.log(np.delete(own, label).sum() + 1e-12))
+def _log_odds(shares: Matrix, label: int) -> float:
+    return float(np.log(shares[label] + 1e-12) - np.log(np.delete(shares, label).sum() + 1e-12))
 
-    features = model.featuriser([review], lambda _: True, by_sentence)
-    whole = probabilities(features)
-    variants = [_without(review, word, [aspects[at] for at in own]) for word, own in bears_on.items()]
-    shortened = probabilities(model.featuriser(variants, lambda _: True, by_sentence))
-    weights = {
-        (at, word): log_odds(whole[0, at], labels[at]) - log_odds(shortened[number, place], labels[at])
-        for number, (word, own) in enumerate(bears_on.items())
-        for place, at in enumerate(own)
-    }
-    blind = (
-        None
-        if features.knowledge is None
-        else probabilities(replace(features, knowledge=0 * features.knowledge))
-    )
 
-    records = []
-    for at, words in enumerate(nearby):
-        evidence = [(review.text[slice(*word)], round(weights.get((at, word), 0.0), 3)) for word in words]
-        graph = None
-        if blind:
-            shares = (round(own[0, at][labels[at]].item(), 4) for own in (whole, blind))
-            near = {word: _nearest(model, word) for word in deciding(evidence)}
-            graph = {"near": near, "with": next(shares), "without": next(shares)}
-        records.append({"evidence": [*map(list, evidence)], "graph": graph})
-    return records
+class Weigher:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._nearest = cache(self._find_nearest)
+
+    def __call__(self, reviews: Sequence[Review], by_sentence: bool) -> Iterator[tuple[Answer, Record]]:
+        """Each answered aspect, with its `evidence` and what the `graph` has to do with it."""
+        model = self._model
+        nearby = [list(_nearby(review.text, review.aspects or ())) for review in reviews]
+        variants: list[Review] = []
+        places: dict[tuple[int, int, Span], tuple[int, int]] = {}  # of an aspect, once a word is left out
+        for number, review in enumerate(reviews):
+            aspects = review.aspects or ()
+            for word, own in _asked(aspects, nearby[number]).items():
+                places |= {(number, at, word): (len(variants), place) for place, at in enumerate(own)}
+                variants.append(_without(review, word, [aspects[at] for at in own]))
+        shortened = self._classified(model.featuriser(variants, lambda _: True, by_sentence))
+        features = model.featuriser(reviews, lambda _: True, by_sentence)
+        table = features.knowledge
+        blind = None if table is None else self._classified(replace(features, knowledge=0 * table))
+
+        for answer in model.network.classify(features):
+            number, at = answer.source
+            review, shares = reviews[number], self._shares(answer)
+            label = LABELS.index((review.aspects or ())[at].polarity or "")
+            whole, evidence, graph = _log_odds(shares, label), [], None
+            for word in nearby[number][at]:
+                place = places.get((number, at, word))
+                fall = whole - _log_odds(shortened[place], label) if place else 0.0
+                evidence.append((review.text[slice(*word)], round(fall, 3)))
+            if blind:
+                graph = {
+                    "near": {word: [*self._nearest(word)] for word in deciding(evidence)},
+                    "with": round(shares[label].item(), 4),
+                    "without": round(blind[answer.source][label].item(), 4),
+                }
+            yield answer, {"evidence": [*map(list, evidence)], "graph": graph}
+
+    def _shares(self, answer: Answer) -> Matrix:
+        return softmax(answer.logits.astype(float) / self._model.network.calibration.temperature)
+
+    def _classified(self, features: Features) -> dict[tuple[int, int], Matrix]:
+        return {answer.source: self._shares(answer) for answer in self._model.network.classify(features)}
+
+    @cached_property
+    def _words(self) -> tuple[list[str], Matrix]:
+        """The graph's words, and their vectors at length 1."""
+        table = self._model.featuriser.knowledge
+        assert table and table.matrix is not None
+        lengths = np.linalg.norm(table.matrix, axis=1, keepdims=True)
+        return list(table.vocabulary.pos), table.matrix / (lengths + 1e-9)
+
+    def _find_nearest(self, word: str) -> list[str]:
+        """The model sees a word only as a vector of the graph. Words with like ones show what it says."""
+        table = self._model.featuriser.knowledge
+        if not table or (row := table.vocabulary.row(word)) is None:
+            return []
+        names, units = self._words
+        cosines = units @ units[row]
+        cosines[row] = 0
+        best = np.flatnonzero(cosines >= np.sort(cosines)[-_NEAREST:][0]).tolist()
+        return [names[at] for at in sorted(best, key=lambda at: -cosines[at])[:_NEAREST] if cosines[at] > 0]
 
 
 def deciding(evidence: Sequence[tuple[str, float]]) -> list[str]:
     """The few words that speak most for the answer."""
     ranked = sorted((pair for pair in evidence if is_word(pair[0])), key=lambda pair: -pair[1])
     return [word for word, weight in ranked[:_DECIDING] if weight > max(0, _LEAST_SHARE * ranked[0][1])]
-
-
-def _nearest(model: Model, word: str) -> list[str]:
-    """The model sees a word of the graph only as a vector. Words with like vectors show what that says."""
-    table = model.featuriser.knowledge
-    if not table or table.matrix is None or (row := table.vocabulary.row(word)) is None:
-        return []
-    cosines = table.matrix @ table.matrix[row] / (np.linalg.norm(table.matrix, axis=1) + 1e-9)
-    names = list(table.vocabulary.pos)
-    return [names[at] for at in np.argsort(-cosines)[: _NEAREST + 1] if at != row and cosines[at] > 0][
-        :_NEAREST
-    ]

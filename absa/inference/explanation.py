@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import batched, groupby
 from typing import TYPE_CHECKING
 
 from absa.formats.locating import make_review
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from absa.inference.prediction import Model
     from absa.models.runtime import Answer, Runtime
 
+_REVIEWS_AT_A_TIME = 32  # enough to fill the batches, and to keep every core busy
 # [sic], [1] and [...] are a review's own.
 _BRACKETED = re.compile(r"\[(?!(?i:sic)!?\]|[\d\W]*\])([^\[\]]*[^\[\]\s][^\[\]]*)\]")
 
@@ -51,7 +53,7 @@ def explain(
     if not isinstance(text, str):
         raise InputError(f"`explain` takes one review's text, and got {type(text).__name__}.")
     review = marked_review(text, [aspects] if isinstance(aspects, str) else aspects, brackets)
-    return explain_reviews(model, [review], device, any_language, topics)[0]
+    return next(explain_reviews(model, [review], device, any_language, topics))
 
 
 def explain_reviews(
@@ -61,7 +63,7 @@ def explain_reviews(
     any_language: bool = False,
     topics: Topics | None = None,
     with_attention: bool = True,
-) -> list[Record]:
+) -> Iterator[Record]:
     device = devices.choose_device(device)
     artifact = starter.open_model(path)
     for review in reviews:
@@ -75,26 +77,33 @@ def explain_reviews(
                 f"{review.place}: the aspect {missing[0]!r} is not in the text. Use the text's words."
             )
 
-    from absa.inference.evidence import weigh
+    from absa.inference.evidence import Weigher
     from absa.inference.prediction import load  # a faulty text should not wait for these
 
     model = load(artifact.path, topics=topics, device=device, any_language=any_language)
-    network = _with_attention(model, artifact) if with_attention else model.network
-    records = []
-    for given, answered in zip(reviews, model.stream(reviews), strict=True):
-        review = replace(answered, aspects=()) if answered.unsupported_language else answered
-        records.append(record := review.to_record())
-        # As in `predict`, whose answers these are
-        by_sentence = given.aspects is None or model.featuriser.config.opinions
-        for aspect, weighed in zip(record["aspects"], weigh(model, review, by_sentence), strict=True):
-            aspect |= weighed
-        for answer in network.classify(
-            model.featuriser([review], lambda _: True, by_sentence), with_attention
-        ):
-            at = answer.source[1]
-            gold = given.aspects and given.aspects[at].polarity
-            record["aspects"][at] |= ({"gold": gold} if gold else {}) | _explain_aspect(answer, model)
-    return records
+    weigh, attending = Weigher(model), _with_attention(model, artifact) if with_attention else None
+    # As in `predict`, whose answers these are
+    for by_sentence, run in groupby(
+        reviews, lambda one: one.aspects is None or model.featuriser.config.opinions
+    ):
+        for given in batched(run, _REVIEWS_AT_A_TIME, strict=False):
+            answered = [
+                replace(one, aspects=()) if one.unsupported_language else one
+                for one in model.stream(given, is_urgent=False)
+            ]
+            records = [review.to_record() for review in answered]
+            weighed = list(weigh(answered, by_sentence))
+            answers: Iterable[Answer] = [answer for answer, _ in weighed]
+            if attending:
+                answers = attending.classify(model.featuriser(answered, lambda _: True, by_sentence), True)
+            evidence = {answer.source: record for answer, record in weighed}
+            for answer in answers:
+                number, at = answer.source
+                gold = (aspects := given[number].aspects) and aspects[at].polarity
+                records[number]["aspects"][at] |= (
+                    evidence[number, at] | ({"gold": gold} if gold else {}) | _explain_aspect(answer, model)
+                )
+            yield from records
 
 
 def _with_attention(model: "Model", artifact: store.Artifact) -> "Runtime":

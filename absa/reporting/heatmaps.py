@@ -42,42 +42,37 @@ def _graph_row(aspect: Record) -> str:
     return " ".join([*said, move])
 
 
-def terminal_lines(records: Sequence[Record], with_attention: bool) -> Iterator[str]:
-    for record in records:
-        yield console.printable(record["text"])
-        if "unsupported_language" in record:
-            yield console.printable(
-                f"  The model cannot read its language: {record['unsupported_language']}."
+def terminal_lines(record: Record, with_attention: bool) -> Iterator[str]:
+    yield console.printable(record["text"])
+    if "unsupported_language" in record:
+        yield console.printable(f"  The model cannot read its language: {record['unsupported_language']}.")
+    elif not record["aspects"] and not record.get("opinions"):
+        yield "  It has no aspects or opinions." if "opinions" in record else "  It has no aspects."
+    for one in record.get("opinions", ()):
+        about = f", on {one['aspect']['term']}" if one["aspect"] else ""
+        line = f'"{one["phrase"]}": {one["polarity"]} ({one["confidence"]:.2f}), {one["topic"]}{about}'
+        yield "  " + console.printable(line)
+    for aspect in record["aspects"]:
+        gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""
+        heading = f"{aspect['term']}: {aspect['polarity']} ({aspect['confidence']:.2f}{gold})"
+        yield "\n  " + click.style(console.printable(heading), bold=True)
+        yield f"  {'evidence':<12} {_shaded(aspect['evidence'])}"
+        if aspect["graph"]:
+            yield f"  {'graph':<12} " + console.printable(_graph_row(aspect))
+        if description := aspect["description"]:
+            source = description["entity"] or "no entity, so the aspect's own text"
+            yield f"  {'read':<12} " + console.printable(f"{source}: {description['text']}")
+        if not with_attention:
+            continue
+        for view, weighted in aspect["attention"].items():
+            yield f"  {view:<12} {_shaded(weighted)}"
+        if not aspect["attention"]:
+            yield "  This model has no attention to show."
+        if aspect["entities"]:
+            links = (
+                f"{word} -> {', '.join(map(_entity_name, own))}" for word, own in aspect["entities"].items()
             )
-        elif not record["aspects"] and not record.get("opinions"):
-            yield "  It has no aspects or opinions." if "opinions" in record else "  It has no aspects."
-        for one in record.get("opinions", ()):
-            about = f", on {one['aspect']['term']}" if one["aspect"] else ""
-            line = f'"{one["phrase"]}": {one["polarity"]} ({one["confidence"]:.2f}), {one["topic"]}{about}'
-            yield "  " + console.printable(line)
-        for aspect in record["aspects"]:
-            gold = f"; gold: {aspect['gold']}" if "gold" in aspect else ""
-            heading = f"{aspect['term']}: {aspect['polarity']} ({aspect['confidence']:.2f}{gold})"
-            yield "\n  " + click.style(console.printable(heading), bold=True)
-            yield f"  {'evidence':<12} {_shaded(aspect['evidence'])}"
-            if aspect["graph"]:
-                yield f"  {'graph':<12} " + console.printable(_graph_row(aspect))
-            if description := aspect["description"]:
-                source = description["entity"] or "no entity, so the aspect's own text"
-                yield f"  {'read':<12} " + console.printable(f"{source}: {description['text']}")
-            if not with_attention:
-                continue
-            for view, weighted in aspect["attention"].items():
-                yield f"  {view:<12} {_shaded(weighted)}"
-            if not aspect["attention"]:
-                yield "  This model has no attention to show."
-            if aspect["entities"]:
-                links = (
-                    f"{word} -> {', '.join(map(_entity_name, own))}"
-                    for word, own in aspect["entities"].items()
-                )
-                yield f"  {'linked':<12} " + console.printable("; ".join(links))
-        yield ""
+            yield f"  {'linked':<12} " + console.printable("; ".join(links))
 
 
 def page(records: Sequence[Record], with_attention: bool) -> bytes:

@@ -107,3 +107,14 @@ def test_a_review_keeps_its_own_brackets(exported):
         absa.explain(exported, "The fan [mine] is awful.", brackets=False)["text"]
         == "The fan [mine] is awful."
     )
+
+
+def test_a_review_is_explained_alike_alone_and_among_others(trained, labelled):
+    result = CliRunner().invoke(cli, ["explain", str(trained), "--file", str(labelled[0]), "--json"])
+    records = [json.loads(line) for line in result.stdout.splitlines()]
+    assert len(records) > 32  # more than are weighed at a time
+    for record in records[1], records[-1]:
+        alone = absa.explain(trained, record["text"], [aspect["term"] for aspect in record["aspects"]])
+        for one, other in zip(record["aspects"], alone["aspects"], strict=True):
+            assert dict(one["evidence"]) == pytest.approx(dict(other["evidence"]), abs=2e-3)
+            assert one["graph"]["without"] == pytest.approx(other["graph"]["without"], abs=2e-4)

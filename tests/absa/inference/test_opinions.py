@@ -140,7 +140,7 @@ def test_the_server_and_the_explanation_carry_opinions(finder, opinionated):
     record = absa.explain(opinionated, TEXT)
     assert said(record) == said(finder.predict(TEXT)[0])
     assert '"flimsy": negative' in "".join(
-        heatmaps.terminal_lines([record], False)
+        heatmaps.terminal_lines(record, False)
     ) and b"build" in heatmaps.page([record], False)
 
 
