@@ -97,13 +97,14 @@ class Model:
 
     def topics_of(self, reviews: Sequence[Review]) -> dict[tuple[int, int], str]:
         """The topic of each given opinion that has a place in its text, by review and opinion."""
-        return {
-            mark.source: self.topic_of(sentence, mark.phrase, mark.aspect)
-            for batch in self.network.examine(self.featuriser.for_topics(reviews))
-            for sentence in batch.sentences
-            for mark in sentence.passage.marks
-            if mark.is_here
-        }
+        topics: dict[tuple[int, int], str] = {}
+        for batch in self.network.examine(self.featuriser.for_topics(reviews)):
+            for sentence in batch.sentences:
+                places = {
+                    one.source: (one.phrase, one.aspect) for one in sentence.passage.marks if one.is_here
+                }
+                topics.update(zip(places, self.topic_of(sentence, [*places.values()]), strict=True))
+        return topics
 
     def with_language(self, review: Review) -> Review:
         if is_gap(review.text):

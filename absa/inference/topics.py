@@ -1,7 +1,7 @@
 """An opinion's topic: one of the model's, or the nearest of the user's own."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from absa.features.featuriser import Featuriser
 from absa.features.passages import Matrix, Range
-from absa.models.opinions import Sentence
+from absa.models.opinions import Place, Sentence
 from absa.models.runtime import Runtime
 from absa.models.tagging import softmax
 from absa.records import OTHER, Review
@@ -25,15 +25,17 @@ class Topics(Protocol):
     @property
     def names(self) -> Sequence[str]: ...
 
-    def __call__(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> str: ...
+    def __call__(self, sentence: Sentence, opinions: Sequence[Place]) -> list[str]: ...
 
 
 @dataclass(frozen=True)
 class BuiltInTopics:
     names: Sequence[str]
 
-    def __call__(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> str:
-        return self.names[int(sentence.topic_logits(phrase, aspect).argmax())] if self.names else OTHER
+    def __call__(self, sentence: Sentence, opinions: Sequence[Place]) -> list[str]:
+        return [
+            self.names[int(sentence.topic_logits(*own).argmax())] if self.names else OTHER for own in opinions
+        ]
 
 
 class OwnTopics:
@@ -54,11 +56,11 @@ class OwnTopics:
             for at, (name, own) in enumerate(examples.items())
             for text, weight in [(name.replace("_", " "), _NAME_WEIGHT), *((example, 1) for example in own)]
         ]
-        meanings, weights = defaultdict(list), defaultdict(list)
+        meanings, weights = defaultdict[int, list[Matrix]](list), defaultdict(list)
         for batch in network.examine(featuriser.for_search([Review(text) for _, text, _ in texts])):
             for sentence in batch.sentences:
                 for at, _, weight in (texts[number] for number, _ in sentence.passage.origins):
-                    meanings[at].append(self._meaning(sentence, None, None))
+                    meanings[at] += self._meanings(sentence, [(None, None)])
                     weights[at].append(weight)
         if unread := [name for at, name in enumerate(self.names) if at not in meanings]:
             raise InputError(f"--topics: {unread[0]!r} has no words. Rename it, or give it an example.")
@@ -75,21 +77,26 @@ class OwnTopics:
         vectors = sentence.states[places] if self._pieces is None else self._pieces[tokens.ids[places]]
         return _unit(vectors.mean(0) - self._usual)
 
-    def _meaning(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> Matrix:
-        """A unit vector. The model's topics tell what kind of thing is said, and the words tell of what."""
-        parts = [
-            softmax(sentence.topic_logits(phrase, aspect)) ** 0.5,
+    def _meanings(self, sentence: Sentence, opinions: Sequence[Place]) -> Iterator[Matrix]:
+        """Unit vectors. The model's topics tell what kind of thing is said, and the words tell of what."""
+        all_topics, all_words = (
             softmax(2 * sentence.topic_logits(None, None)) ** 0.5,
-            _unit(self._words(sentence, phrase) + 2 * self._words(sentence, aspect or phrase)),
             self._words(sentence, None),
-        ]
-        return np.concatenate([part * share**0.5 for part, share in zip(parts, _SHARES, strict=True)])
+        )
+        for phrase, aspect in opinions:
+            words = self._words(sentence, phrase) if phrase else all_words
+            words = _unit(words + 2 * self._words(sentence, aspect)) if aspect else words
+            parts = softmax(sentence.topic_logits(phrase, aspect)) ** 0.5, all_topics, words, all_words
+            yield np.concatenate([part * share**0.5 for part, share in zip(parts, _SHARES, strict=True)])
 
-    def __call__(self, sentence: Sentence, phrase: Range | None, aspect: Range | None) -> str:
-        meaning = self._meaning(sentence, phrase, aspect)
+    def __call__(self, sentence: Sentence, opinions: Sequence[Place]) -> list[str]:
+        kinds = slice(sentence.logits.topics.shape[1])
+        return [self._nearest(meaning, kinds) for meaning in self._meanings(sentence, opinions)]
+
+    def _nearest(self, meaning: Matrix, kinds: slice) -> str:
         cosines = self._means @ meaning
         nearest = int((cosines * self._help).argmax())
-        examples, kinds = self._examples[nearest], slice(sentence.logits.topics.shape[1])
+        examples = self._examples[nearest]
         # "Too expensive" shares a word with "too tight", and nothing of what the model takes it to be about.
         is_akin = (examples[:, kinds] @ meaning[kinds]).max() / _SHARES[0] >= _LEAST_KINSHIP
         return self.names[nearest] if is_akin and cosines[nearest] >= _LEAST_COSINE else OTHER

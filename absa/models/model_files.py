@@ -66,9 +66,9 @@ def open_featuriser(artifact: store.Artifact, config: FeatureConfig) -> Featuris
         if installed != trained_with:
             log.warning("%s was trained with %s %s, not %s.", artifact.path, name, trained_with, installed)
     vocabulary: Subwords | WordVectors
-    if config.has_transformer:
+    if encoder := encoder_config(artifact):
         tokenizer = Tokenizer.from_buffer(artifact.file(_TOKENIZER).read_bytes())
-        vocabulary = Subwords(tokenizer, _json(artifact, _ENCODER))
+        vocabulary = Subwords(tokenizer, encoder)
     else:
         vocabulary = OwnVectors.load(artifact) if config.has_own_words else WordVectors.built_in()
     return Featuriser(config, vocabulary, kgembed.WordTable.load(artifact) if config.knowledge else None)
@@ -77,14 +77,15 @@ def open_featuriser(artifact: store.Artifact, config: FeatureConfig) -> Featuris
 def open_network(artifact: store.Artifact, settings: Settings, featuriser: Featuriser) -> "Network":
     from safetensors.torch import load_model
 
-    from absa.models.encoders import GloveEncoder, TransformerEncoder
+    from absa.models.encoders import Encoder, GloveEncoder, TransformerEncoder
     from absa.models.network import Network
 
-    encoder = (
-        TransformerEncoder.from_description(_json(artifact, _ENCODER))
-        if isinstance(featuriser.vocabulary, Subwords)
-        else GloveEncoder(featuriser.vocabulary.width)
-    )
+    encoder: Encoder
+    if config := encoder_config(artifact):
+        encoder = TransformerEncoder.from_description(config)
+    else:
+        assert isinstance(featuriser.vocabulary, WordVectors)
+        encoder = GloveEncoder(featuriser.vocabulary.width)
     network = Network(settings, encoder, featuriser.knowledge_width)
     load_model(network, artifact.file(WEIGHTS))
     network.calibration = Calibration(**_json(artifact, _CALIBRATION))

@@ -17,6 +17,8 @@ _FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the
 _SHOULDER = 0.6  # of a phrase's strongest sign: the least that its other words have
 _FAINTEST = 0.2  # the least sign of a phrase, in a sentence that surely has one
 
+type Place = tuple[Range | None, Range | None]  # of an opinion's phrase, and of its aspect
+
 
 class OpinionLogits(NamedTuple):
     """Tensors or arrays. A phrase's logits are the mean of its words'."""

@@ -11,11 +11,11 @@ import numpy as np
 from absa.features.batches import Batch, Collator, TokenBatch
 from absa.features.linking import is_word
 from absa.features.passages import Features, Matrix, Passage, Range, Target
-from absa.models.opinions import Guess, OpinionLogits, Sentence
+from absa.models.opinions import Guess, OpinionLogits, Place, Sentence
 from absa.models.tagging import Span, likely_spans, overlap, softmax
 
 type Work[Result] = Callable[[Collator, list[Passage]], Result]
-type TopicOf = Callable[[Sentence, Range | None, Range | None], str]
+type TopicOf = Callable[[Sentence, Sequence[Place]], list[str]]
 Proposal = tuple[Passage, list[Span]]
 
 
@@ -131,7 +131,7 @@ class Runtime(ABC):
             ):
                 opinions, others = self.calibration.choose(own, spans)
                 asked = replace(passage, targets=passage.targets + [Target(*words) for words in others])
-                topics = [topic_of(own, one.phrase, one.aspect) for one in opinions] if topic_of else []
+                topics = topic_of(own, [one[:2] for one in opinions]) if topic_of and opinions else []
                 findings.append(Findings(asked, [], opinions, topics))
             answers = iter(
                 self._answers(collate, [one.passage for one in findings], sentences, tagged.states)
