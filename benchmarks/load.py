@@ -29,7 +29,7 @@ def main(reviews: str, model: str, clients: int, seconds: int) -> None:
     texts = inputs.read_texts(reviews)[:400]
     with served(model, "--max-body", FLOOD_BYTES) as (port, pid):
         connection = http.client.HTTPConnection("127.0.0.1", port)
-        alone = [post(connection, [text])[1][0]["aspects"] for text in texts]
+        alone = [post(connection, [text])[1][0] for text in texts]
         before, end = peak_megabytes(pid), time.monotonic() + seconds
 
         def ask(client: int) -> list[tuple[str, float]]:
@@ -39,7 +39,7 @@ def main(reviews: str, model: str, clients: int, seconds: int) -> None:
                     break
                 record = {"id": turn, "text": texts[turn % len(texts)]}
                 status, answer = post(connection, [record])
-                is_right = answer == [record | {"aspects": alone[turn % len(texts)]}]
+                is_right = answer == [record | alone[turn % len(texts)]]
                 outcome = "right" if is_right else "mixed up" if status == 200 else "error"
                 outcomes.append((outcome, time.monotonic() - started))
             return outcomes
