@@ -19,6 +19,8 @@ _NAME_WEIGHT = 4  # in examples
 _SHARES = (0.24, 0.12, 0.47, 0.17)  # in a meaning: topics, its sentence's topics, words, its sentence's words
 _LEAST_COSINE = 0.25  # with the nearest topic's mean
 _LEAST_KINSHIP = 0.25  # the cosine with its name or an example, by the opinion's topics alone
+# A short list leaves most opinions out, so it asks for more kinship, unless the words are nearly the same.
+_KINSHIP_BY_COUNT, _SAME_WORDS = ((3, 7), (0.7, _LEAST_KINSHIP)), 0.6
 
 
 class Topics(Protocol):
@@ -50,6 +52,7 @@ class OwnTopics:
     ) -> None:
         """`pieces` is the encoder's table of word pieces. Without one, the states are word vectors."""
         self.names, self._pieces = list(examples), pieces
+        self._least_kinship = np.interp(len(examples), *_KINSHIP_BY_COUNT)
         self._usual = 0 if pieces is None else pieces.mean(0)
         texts = [
             (at, text, weight)
@@ -90,15 +93,18 @@ class OwnTopics:
             yield np.concatenate([part * share**0.5 for part, share in zip(parts, _SHARES, strict=True)])
 
     def __call__(self, sentence: Sentence, opinions: Sequence[Place]) -> list[str]:
-        kinds = slice(sentence.logits.topics.shape[1])
+        kinds = sentence.logits.topics.shape[1]
         return [self._nearest(meaning, kinds) for meaning in self._meanings(sentence, opinions)]
 
-    def _nearest(self, meaning: Matrix, kinds: slice) -> str:
+    def _nearest(self, meaning: Matrix, kinds: int) -> str:
+        """`kinds` counts the model's topics."""
         cosines = self._means @ meaning
         nearest = int((cosines * self._help).argmax())
-        examples = self._examples[nearest]
+        products = self._examples[nearest] * meaning
+        kinship = products[:, :kinds].sum(1).max() / _SHARES[0]
+        wording = products[:, 2 * kinds : kinds + len(meaning) // 2].sum(1).max() / _SHARES[2]
         # "Too expensive" shares a word with "too tight", and nothing of what the model takes it to be about.
-        is_akin = (examples[:, kinds] @ meaning[kinds]).max() / _SHARES[0] >= _LEAST_KINSHIP
+        is_akin = kinship >= (_LEAST_KINSHIP if wording >= _SAME_WORDS else self._least_kinship)
         return self.names[nearest] if is_akin and cosines[nearest] >= _LEAST_COSINE else OTHER
 
 
