@@ -9,14 +9,35 @@ from absa.config.settings import Settings
 from absa.features.batches import TokenBatch
 from absa.models.layers import BiLSTM, Dropout, masked_max, standardised, take
 from absa.models.opinions import OpinionLogits
-from absa.models.tagging import TAGS
 from absa.records import LABELS
 
-_HIDDEN, _POINTER = 256, 32
+_HIDDEN, _POINTER, _EDGE = 256, 32, 64
 _FARTHEST = 12  # words; beyond, all distances are alike
-_USUAL_SHARES = (0.8, 0.07, 0.13)  # of the tags
+_LONGEST = 24  # words of a phrase; beyond, all lengths are alike
+_RARE = -5.0  # the logit at which a span starts, for few are phrases
 _NEVER = -1e4  # a logit; minus infinity would give NaN where a weight of 0 multiplies it
 _UNTAUGHT = -3.0  # the bias of a topic that the parent did not have
+
+
+class SpanScorer(nn.Module):
+    """Scores each span as a whole. Tags on single words would not make a phrase's two edges agree."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.edges = nn.Linear(width, 2 * _EDGE)  # a query for a first word, and a key for a last
+        self.places = nn.Linear(_HIDDEN, 3)  # that a word is a phrase's first, its last, or anywhere in it
+        self.lengths = nn.Embedding(_LONGEST, 1)
+        nn.init.zeros_(self.lengths.weight)
+
+    def forward(self, words: Tensor, hidden: Tensor, gaps: Tensor) -> Tensor:
+        # [S, W, D], [S, W, _HIDDEN], [W, W] -> [S, first word, last word]
+        queries, keys = self.edges(words).chunk(2, -1)
+        first, last, inside = self.places(hidden).float().unbind(-1)
+        inside = inside / 4  # a phrase adds up about four of these
+        so_far = inside.cumsum(1)  # the sum over a span is the difference of two
+        own = (first + inside - so_far)[:, :, None] + (last + so_far)[:, None]
+        by_length = _RARE + 4 * self.lengths(gaps.clamp(0, _LONGEST - 1))[..., 0]
+        return queries @ keys.mT / _EDGE**0.5 + own + by_length
 
 
 class OpinionHead(nn.Module):
@@ -26,8 +47,7 @@ class OpinionHead(nn.Module):
         self.lstm = BiLSTM(width, width // 2) if not settings.features.has_transformer else None
         width -= width % 2 if self.lstm else 0
         self.hidden = nn.Linear(width + knowledge_width, _HIDDEN)
-        self.tags = nn.Linear(_HIDDEN, len(TAGS))
-        self.tags.bias.detach().copy_(torch.tensor(_USUAL_SHARES).log())
+        self.phrases = SpanScorer(width)
         self.polarities = nn.Linear(_HIDDEN, len(LABELS))
         self.topics = nn.Linear(_HIDDEN, max(1, len(settings.network.topics)))
         self.topics.register_load_state_dict_pre_hook(_make_room)
@@ -43,16 +63,17 @@ class OpinionHead(nn.Module):
         words = self.dropout(words)
         if self.lstm:  # word vectors alone would see no context
             states = words = self.lstm(words, sentences.is_word)
-        if sentences.knowledge is not None:
-            words = torch.cat([words, standardised(sentences.knowledge).to(words.dtype) / 2], dim=-1)
-        hidden = nn.functional.gelu(self.hidden(words))  # [S, W, _HIDDEN]
+        known = [] if sentences.knowledge is None else [standardised(sentences.knowledge).to(words.dtype) / 2]
+        hidden = nn.functional.gelu(self.hidden(torch.cat([words, *known], dim=-1)))  # [S, W, _HIDDEN]
 
         queries, keys = self.pointers(hidden).unflatten(-1, (2, 2, _POINTER)).permute(2, 0, 3, 1, 4)
         positions = torch.arange(hidden.size(1), device=hidden.device)
-        offsets = (positions - positions[:, None]).clamp(-_FARTHEST, _FARTHEST) + _FARTHEST
+        gaps = positions - positions[:, None]
+        is_span = sentences.is_word[:, None] & (gaps >= 0)
+        offsets = gaps.clamp(-_FARTHEST, _FARTHEST) + _FARTHEST
         links = (queries @ keys.mT).permute(0, 2, 3, 1) / _POINTER**0.5 + 4 * self.distances(offsets)
         return OpinionLogits(
-            tags=self.tags(hidden),
+            phrases=self.phrases(words, hidden, gaps).masked_fill(~is_span, _NEVER),
             polarities=self.polarities(hidden),
             topics=self.topics(hidden),
             links=links.masked_fill(~sentences.is_word[:, None, :, None], _NEVER),

@@ -1,6 +1,6 @@
 """From the opinion head's logits to a sentence's opinions. Nothing here imports torch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,13 +9,11 @@ import numpy as np
 
 from absa.features.linking import is_word
 from absa.features.passages import Matrix, Passage, Range
-from absa.models.tagging import BEGINS, CONTINUES, OUTSIDE, overlap, softmax
-from absa.text.words import DANGLING
+from absa.models.tagging import overlap, softmax
 
 _LONGEST_ASPECT = 8  # words
 _FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
-_SHOULDER = 0.6  # of a phrase's strongest sign: the least that its other words have
-_FAINTEST = 0.2  # the least sign of a phrase, in a sentence that surely has one
+_FAINTEST = 0.02  # the least probability of a phrase, in a sentence that surely has one
 
 type Place = tuple[Range | None, Range | None]  # of an opinion's phrase, and of its aspect
 
@@ -23,7 +21,7 @@ type Place = tuple[Range | None, Range | None]  # of an opinion's phrase, and of
 class OpinionLogits(NamedTuple):
     """Tensors or arrays. A phrase's logits are the mean of its words'."""
 
-    tags: Any  # [S, W, 3]: outside a phrase, at its start, or further in it
+    phrases: Any  # [S, W, W]: that the words from one to another are exactly a phrase
     polarities: Any  # [S, W, 3]
     topics: Any  # [S, W, topics]; the aspect's mean is added to the phrase's
     links: Any  # [S, W, W, 2]: that another word is the first, or the last, of the aspect
@@ -38,18 +36,14 @@ class Guess(NamedTuple):
     confidence: float
 
 
-def _rows(words: Range) -> slice:
-    return slice(words[0], words[1] + 1)
-
-
 def _mean(logits: Matrix, words: Range) -> Matrix:
     """`mean` takes several times as long on so few rows."""
     first, last = words
     return logits[first] if first == last else np.add.reduce(logits[first : last + 1]) / (last + 1 - first)
 
 
-def _touch(one: Range, other: Range) -> bool:
-    return one[1] + 1 == other[0] or other[1] + 1 == one[0]
+def _sigmoid(logits: Matrix) -> Matrix:
+    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
 
 
 @dataclass
@@ -65,80 +59,43 @@ class Sentence:
         sentences = []
         for at, passage in enumerate(passages):
             size = len(passage.words)
-            tags, polarities, topics, links, no_aspect = (part[at, :size] for part in logits[:-1])
-            own = OpinionLogits(tags, polarities, topics, links[:, :size], no_aspect, logits.sentence[at])
+            phrases, polarities, topics, links, no_aspect = (part[at, :size] for part in logits[:-1])
+            own = OpinionLogits(
+                phrases[:, :size], polarities, topics, links[:, :size], no_aspect, logits.sentence[at]
+            )
             sentences.append(cls(passage, own, states[at]))
         return sentences
 
     @cached_property
     def verdicts(self) -> Matrix:
         """The probability of an opinion of each polarity."""
-        return 1 / (1 + np.exp(-self.logits.sentence.clip(-30, 30)))
-
-    @cached_property
-    def _tags(self) -> Matrix:
-        return softmax(self.logits.tags)
+        return _sigmoid(self.logits.sentence)
 
     def opinions(self, least_phrase: float, least_verdicts: Sequence[float]) -> list[Guess]:
         """Whether there is a complaint is decided for the sentence, and only then where it is."""
         is_present = self.verdicts >= least_verdicts
-        if not is_present.any():
+        unplaced = set(np.flatnonzero(is_present).tolist())
+        if not unplaced:
             return []
-        inside = 1 - self._tags[:, OUTSIDE]
-        phrases: dict[Range, tuple[int, float]] = {}
-        for phrase in self._peaks(inside, least_phrase):
-            shares = self.polarity_shares(phrase) * self.verdicts
+        words, chances = self.passage.words, _sigmoid(self.logits.phrases)
+        spans, is_taken, guesses = np.argwhere(chances >= _FAINTEST), [False] * len(words), []
+        for first, last in spans[np.argsort(-chances[*spans.T], kind="stable")].tolist():
+            # A complaint that is told as a story has no sharp edges, so no one span of it is likely.
+            is_likely, rows = chances[first, last] >= least_phrase, slice(first, last + 1)
+            if not (is_likely or unplaced):
+                break
+            if any(is_taken[rows]) or not any(is_word(word) or not word.isascii() for word in words[rows]):
+                continue
+            shares = self.polarity_shares(phrase := (first, last)) * self.verdicts
             label = int(shares.argmax())
-            # With no word between them, the weaker of two that disagree is a stray piece of the other.
-            is_stray = any(own != label and _touch(phrase, other) for other, (own, _) in phrases.items())
-            if is_present[label] and not is_stray:
-                phrases[phrase] = label, float(shares[label])
-        for label in set(np.flatnonzero(is_present).tolist()) - {label for label, _ in phrases.values()}:
-            signs = inside * softmax(self.logits.polarities)[:, label]
-            for phrase in phrases:
-                signs[_rows(phrase)] = 0
-            faint = next(self._peaks(signs, _FAINTEST), None)
-            if faint and not any(_touch(faint, other) for other in phrases):
-                phrases[faint] = label, float(self.verdicts[label])
-        return [
-            Guess(phrase, aspect, *phrases[phrase])
-            for phrase in sorted(phrases)
-            if any(is_word(word) or not word.isascii() for word in self.passage.words[_rows(phrase)])
-            for aspect in self._aspects(phrase)
-        ]
+            if label in unplaced or (is_likely and is_present[label]):
+                unplaced.discard(label)
+                is_taken[rows] = [True] * (last + 1 - first)
+                guesses += [Guess(phrase, own, label, float(shares[label])) for own in self._aspects(phrase)]
+        return sorted(guesses, key=lambda guess: guess.phrase)
 
     def polarity_shares(self, phrase: Range) -> Matrix:
         return softmax(_mean(self.logits.polarities, phrase))
-
-    def _peaks(self, signs: Matrix, least: float) -> Iterator[Range]:
-        """The runs of words around the strongest signs, the strongest first.
-
-        A complaint that is told as a story has no sharp edges, so no one span of it is likely.
-        """
-        heights, words = signs.tolist(), self.passage.words
-        goes_on = [*(self._tags[:, CONTINUES] > self._tags[:, BEGINS]).tolist(), False]
-        is_free = [True] * len(heights)
-
-        def reach(at: int, step: int, is_part: Callable[[int, int], bool]) -> int:
-            while (
-                at + step >= 0
-                and goes_on[max(at, at + step)]
-                and is_free[at + step]
-                and is_part(at, at + step)
-            ):
-                at += step
-                is_free[at] = False
-            return at
-
-        for peak in sorted(np.flatnonzero(signs >= least).tolist(), key=lambda at: -heights[at]):
-            if is_free[peak]:
-                is_free[peak], floor = False, _SHOULDER * heights[peak]
-                first, last = (reach(peak, step, lambda _, new: heights[new] >= floor) for step in (-1, 1))  # noqa: B023
-                for edge, step in ((first, -1), (last, 1)):  # its slopes are no phrases of their own
-                    reach(edge, step, lambda old, new: heights[new] <= heights[old])
-                while last > first and words[last].lower() in DANGLING:
-                    last -= 1
-                yield first, last
 
     def _aspects(self, phrase: Range) -> list[Range | None]:
         firsts, lasts = _mean(self.logits.links, phrase).T

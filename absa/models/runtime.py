@@ -23,7 +23,7 @@ Proposal = tuple[Passage, list[Span]]
 class Calibration:
     temperature: float = 1.0  # divides the polarity's logits
     threshold: float = 0.35  # the least probability of a span that is called an aspect
-    phrase_threshold: float = 0.7  # and of the surest word of an opinion's phrase
+    phrase_threshold: float = 0.3  # and of one that is called an opinion's phrase
     verdict_thresholds: Sequence[float] = (
         0.4,
         0.5,

@@ -21,14 +21,9 @@ class Span(NamedTuple):
 def tags_of(passage: Passage) -> list[int]:
     """Only a passage whose aspects are all known tells anything of its other words."""
     marked = [target for target in passage.targets if target.source and not passage.is_synthetic]
-    return span_tags(
-        len(passage.words), [(one.first_word, one.last_word) for one in marked], passage.is_exhaustive
-    )
-
-
-def span_tags(words: int, spans: Iterable[Range], is_complete: bool) -> list[int]:
-    tags = [OUTSIDE if is_complete else NO_LABEL] * words
-    for first, last in sorted(spans, key=lambda span: span[1] - span[0]):
+    tags = [OUTSIDE if passage.is_exhaustive else NO_LABEL] * len(passage.words)
+    for target in sorted(marked, key=lambda one: one.last_word - one.first_word):
+        first, last = target.first_word, target.last_word
         tags[first : last + 1] = [BEGINS] + [CONTINUES] * (last - first)
     return tags
 

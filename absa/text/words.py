@@ -29,7 +29,6 @@ _UNMARKED = regex.compile(rf"(?!{_MARK}).", regex.V1)
 _IN_WORD = regex.compile(f"{_LETTER}|{_MARK}", regex.V1)
 _NOT_ALPHABETIC = regex.compile(_UNSPACED, regex.V1)
 _HANGUL = regex.compile(r"\p{Hangul}")
-DANGLING = frozenset(["a", "an", "the", "i", "and", "but"])  # words that no phrase ends in
 _PLURAL = re.compile("e?s", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:\u060c]\s|\.\.\.|[\uff0c\uff1b\u3001]|(?<=[\u0e00-\u0e7f])\s")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -5,24 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, kl_div
 
 from absa.features.passages import Passage
 from absa.models.opinions import OpinionLogits
-from absa.models.tagging import NO_LABEL, OUTSIDE, span_tags
+from absa.models.tagging import NO_LABEL
 from absa.records import LABELS
 from absa.training.opinion_scores import verdicts_of
 
-# A sentence has twenty tags and one verdict, and it is the verdict that a report counts.
-WEIGHTS = {"tags": 0.7, "polarities": 1.0, "topics": 0.7, "firsts": 0.7, "lasts": 0.5, "sentence": 2.0}
+# A sentence has many spans and one verdict, and it is the verdict that a report counts.
+WEIGHTS = {"spans": 1.0, "polarities": 1.0, "topics": 0.7, "firsts": 0.7, "lasts": 0.5, "sentence": 2.0}
 
 
 class OpinionLabels(NamedTuple):
     """P counts the batch's gold opinions. What is not known is NO_LABEL."""
 
-    tags: Tensor  # [S, W]
-    sentence: Tensor  # [S, 3]: 1 or 0
+    spans: Tensor  # [S, W, W]: whether the words from one to another are a phrase; 1 or 0
+    sentence: Tensor  # [S, 3]: likewise
     rows: Tensor  # [P]: each opinion's sentence
     phrases: Tensor  # [P, W]: weights that take the mean of its words
     aspects: Tensor  # [P, W]: likewise; zeros where it has none
@@ -32,15 +33,26 @@ class OpinionLabels(NamedTuple):
     lasts: Tensor  # [P]
 
 
+def _span_labels(passage: Passage) -> NDArray[np.int64]:
+    """[W, W]. A span that overlaps a phrase, and differs from it, is none."""
+    # An opinion without a phrase lies somewhere among the other words.
+    is_complete = bool(passage.complete) and all(mark.phrase for mark in passage.marks)
+    labels = np.full((len(passage.words),) * 2, 0 if is_complete else NO_LABEL)
+    phrases = [mark.phrase for mark in passage.marks if mark.phrase and mark.polarity]
+    for first, last in phrases:
+        labels[: last + 1, first:] = 0
+    for phrase in phrases:
+        labels[phrase] = 1
+    labels[np.tri(len(labels), k=-1, dtype=bool)] = NO_LABEL
+    return labels
+
+
 def opinion_labels(passages: Sequence[Passage], topics: Sequence[str], device: torch.device) -> OpinionLabels:
     marks = [(row, mark) for row, own in enumerate(passages) for mark in own.marks if mark.is_here]
     width = max(len(passage.words) for passage in passages)
-    tags = np.full((len(passages), width), NO_LABEL)
-    for row, passage in enumerate(passages):
-        # An opinion without a phrase lies somewhere among the other words.
-        is_complete = bool(passage.complete) and all(mark.phrase for mark in passage.marks)
-        phrases = [mark.phrase for mark in passage.marks if mark.phrase and mark.polarity]
-        tags[row, : len(passage.words)] = span_tags(len(passage.words), phrases, is_complete)
+    spans = np.full((len(passages), width, width), NO_LABEL)
+    for own, passage in zip(spans, passages, strict=True):
+        own[: len(passage.words), : len(passage.words)] = _span_labels(passage)
 
     weights, labels = np.zeros((2, len(marks), width), np.float32), np.full((4, len(marks)), NO_LABEL)
     numbers = {topic.casefold(): at for at, topic in enumerate(topics)}
@@ -55,7 +67,7 @@ def opinion_labels(passages: Sequence[Passage], topics: Sequence[str], device: t
             labels[0, at] = LABELS.index(mark.polarity)
             labels[2:, at] = (mark.aspect[0] + 1, mark.aspect[1]) if mark.aspect else (0, NO_LABEL)
     rows = np.array([row for row, _ in marks], np.int64)
-    arrays = tags, np.array([*map(verdicts_of, passages)]), rows, *weights, *labels
+    arrays = spans, np.array([*map(verdicts_of, passages)]), rows, *weights, *labels
     return OpinionLabels(*(torch.from_numpy(array).to(device, non_blocking=True) for array in arrays))
 
 
@@ -65,18 +77,21 @@ def opinion_losses(logits: OpinionLogits, labels: OpinionLabels) -> dict[str, Te
     def mean(per_word: Tensor, weights: Tensor) -> Tensor:
         return torch.einsum("pw,pw...->p...", weights, per_word.float().index_select(0, labels.rows))
 
+    def either_way(own: Tensor, gold: Tensor) -> Tensor:
+        losses = binary_cross_entropy_with_logits(own.float(), gold.clamp(min=0).float(), reduction="none")
+        return (losses * (gold != NO_LABEL)).flatten()
+
     links = mean(logits.links, labels.phrases)
     scores = {
-        "tags": logits.tags.float().flatten(0, 1),
         "polarities": mean(logits.polarities, labels.phrases),
         "topics": mean(logits.topics, labels.phrases + labels.aspects),
         "firsts": torch.cat([mean(logits.no_aspect, labels.phrases), links[..., 0]], dim=1),
         "lasts": links[..., 1],
     }
-    verdicts = binary_cross_entropy_with_logits(
-        logits.sentence.float(), labels.sentence.clamp(min=0).float(), reduction="none"
-    )
-    return {"sentence": (verdicts * (labels.sentence != NO_LABEL)).flatten()} | {
+    return {
+        "spans": either_way(logits.phrases, labels.spans),
+        "sentence": either_way(logits.sentence, labels.sentence),
+    } | {
         name: cross_entropy(own, getattr(labels, name).flatten(), reduction="none")
         for name, own in scores.items()
     }
@@ -100,10 +115,12 @@ def opinion_drift(
     def both_ways(logits: Tensor) -> Tensor:
         return torch.stack([logits, torch.zeros_like(logits)], dim=-1)
 
-    is_free = is_word if labels is None else is_word & (labels.tags == NO_LABEL)
+    is_free = torch.ones_like(new.phrases) if labels is None else labels.spans == NO_LABEL
     is_open = torch.ones_like(new.sentence) if labels is None else labels.sentence == NO_LABEL
     # A word's other logits count as far as the parent has it in a phrase, and a phrase has about three.
-    weights = is_free * (1 - old.tags.float().softmax(-1)[..., OUTSIDE]) / 3
+    is_inside = old.phrases.float().sigmoid().cumsum(1).triu().sum(2).clamp(max=1)  # [S, W]
+    weights = is_word * is_free.diagonal(dim1=1, dim2=2) * is_inside / 3
     drifts = [drift(*pair, weights) for pair in zip(per_word(new), per_word(old), strict=True)]
+    phrases = drift(both_ways(new.phrases), both_ways(old.phrases), is_free)
     verdicts = drift(both_ways(new.sentence), both_ways(old.sentence), is_open)
-    return torch.stack([*drifts, drift(new.tags, old.tags, is_free), WEIGHTS["sentence"] * verdicts]).sum()
+    return torch.stack([*drifts, phrases, WEIGHTS["sentence"] * verdicts]).sum()

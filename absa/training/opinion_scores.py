@@ -14,7 +14,7 @@ from absa.records import LABELS
 from absa.training.metrics import BY_SENTENCE, f1, set_f1
 
 _THRESHOLDS = np.linspace(LEAST_PROBABILITY, 0.8, 16)
-_SLACK = 0.005  # of a verdict's F1. Gold data misses opinions more often than it invents them
+_SLACK = 0.005  # of an F1. Gold data misses opinions more often than it invents them
 _FEWEST = 100  # gold answers; fewer would choose a threshold by luck
 
 
@@ -99,5 +99,6 @@ class OpinionScores:
             lambda least: self._triplet_f1(replace(own, phrase_threshold=least)),
             len(self._gold_triplets()),
             start.phrase_threshold,
+            _SLACK,
         )
         return replace(own, phrase_threshold=phrase)

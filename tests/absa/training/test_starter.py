@@ -204,6 +204,19 @@ def test_the_starter_behaves(shipped):
     assert sum(map(len, failed.values())) <= 22, failed
 
 
+def test_a_short_list_of_topics_leaves_other_subjects_out(shipped):
+    topics = {"zips and seams": ["zip broke", "seams split"], "shipping": ["arrived late"]}
+    texts = [
+        "The stitching came apart.",
+        "Looks great.",
+        "Soft lining.",
+        "The fabric is nice.",
+        "It is warm.",
+    ]
+    records = absa.load("starter", topics=topics, device="cpu").predict(texts)
+    assert [record["opinions"][0]["topic"] for record in records] == ["zips and seams", *["other"] * 4]
+
+
 def test_a_users_topics_come_from_names_or_examples(shipped):
     topics = {
         "Sizing": ["runs small", "waist too tight"],
