@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import batched
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from absa.text.words import find_words
 _REACH = 30  # words on each side of an aspect, within its sentence; each costs a pass of the model
 _DECIDING, _LEAST_SHARE = 3, 0.25  # words; and of the strongest one's weight
 _NEAREST = 4
+_VARIANTS_AT_A_TIME = 1024  # each is a copy of its review
 
 Span = tuple[int, int]
 
@@ -33,14 +35,14 @@ def _nearby(text: str, aspects: Sequence[Aspect]) -> Iterator[list[Span]]:
         yield [word for word in near if bisect_right(cuts, word[0]) in sentences]
 
 
-def _without(review: Review, word: Span, asked: Sequence[Aspect]) -> Review:
-    start, end = word
+def _without(review: Review, word: Span, asked: Sequence[int]) -> Review:
+    (start, end), aspects = word, review.aspects or ()
 
     def moved(aspect: Aspect) -> Aspect:
         shift = (end - start) * ((aspect.start or 0) >= end)
         return Aspect(aspect.term, (aspect.start or 0) - shift, (aspect.end or 0) - shift)
 
-    return Review(review.text[:start] + review.text[end:], tuple(map(moved, asked)))
+    return Review(review.text[:start] + review.text[end:], tuple(moved(aspects[at]) for at in asked))
 
 
 def _asked(aspects: Sequence[Aspect], nearby: list[list[Span]]) -> dict[Span, list[int]]:
@@ -66,14 +68,7 @@ class Weigher:
         """Each answered aspect, with its `evidence` and what the `graph` has to do with it."""
         model = self._model
         nearby = [list(_nearby(review.text, review.aspects or ())) for review in reviews]
-        variants: list[Review] = []
-        places: dict[tuple[int, int, Span], tuple[int, int]] = {}  # of an aspect, once a word is left out
-        for number, review in enumerate(reviews):
-            aspects = review.aspects or ()
-            for word, own in _asked(aspects, nearby[number]).items():
-                places |= {(number, at, word): (len(variants), place) for place, at in enumerate(own)}
-                variants.append(_without(review, word, [aspects[at] for at in own]))
-        shortened = self._classified(model.featuriser(variants, lambda _: True, by_sentence))
+        shortened = dict(self._shortened(reviews, nearby, by_sentence))
         features = model.featuriser(reviews, lambda _: True, by_sentence)
         table = features.knowledge
         blind = None if table is None else self._classified(replace(features, knowledge=0 * table))
@@ -84,8 +79,8 @@ class Weigher:
             label = LABELS.index((review.aspects or ())[at].polarity or "")
             whole, evidence, graph = _log_odds(shares, label), [], None
             for word in nearby[number][at]:
-                place = places.get((number, at, word))
-                fall = whole - _log_odds(shortened[place], label) if place else 0.0
+                left = shortened.get((number, at, word))
+                fall = 0.0 if left is None else whole - _log_odds(left, label)
                 evidence.append((review.text[slice(*word)], round(fall, 3)))
             if blind:
                 graph = {
@@ -94,6 +89,22 @@ class Weigher:
                     "without": round(blind[answer.source][label].item(), 4),
                 }
             yield answer, {"evidence": [*map(list, evidence)], "graph": graph}
+
+    def _shortened(
+        self, reviews: Sequence[Review], nearby: list[list[list[Span]]], by_sentence: bool
+    ) -> Iterator[tuple[tuple[int, int, Span], Matrix]]:
+        """By review, aspect and word: the aspect's probabilities once that word is left out."""
+        questions = (
+            (number, word, own)
+            for number, review in enumerate(reviews)
+            for word, own in _asked(review.aspects or (), nearby[number]).items()
+        )
+        for some in batched(questions, _VARIANTS_AT_A_TIME, strict=False):
+            variants = [_without(reviews[number], word, own) for number, word, own in some]
+            features = self._model.featuriser(variants, lambda _: True, by_sentence)
+            for (variant, place), shares in self._classified(features).items():
+                number, word, own = some[variant]
+                yield (number, own[place], word), shares
 
     def _shares(self, answer: Answer) -> Matrix:
         return softmax(answer.logits.astype(float) / self._model.network.calibration.temperature)

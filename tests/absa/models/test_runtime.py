@@ -49,6 +49,7 @@ def test_an_export_that_scores_worse_gives_way_to_float32(labelled, tiny_roberta
 
 def test_an_export_whose_logits_differ_is_not_kept(labelled, tiny_bert, monkeypatch, caplog):
     # Each answer stays as it was, so no score would tell.
+    caplog.set_level("INFO", "absa")
     classify = exporting._classify
     monkeypatch.setattr(exporting, "_classify", lambda *given: [classify(*given)[0] + 0.1])
     monkeypatch.setattr(exporting, "TOLERANCE", -1)
