@@ -13,6 +13,7 @@ from absa.training import starter
 from kgembed.common import InputError, devices, store
 
 if TYPE_CHECKING:
+    from absa.inference.evidence import Weigher
     from absa.inference.prediction import Model
     from absa.models.runtime import Answer, Runtime
 
@@ -87,23 +88,28 @@ def explain_reviews(
         reviews, lambda one: one.aspects is None or model.featuriser.config.opinions
     ):
         for given in batched(run, _REVIEWS_AT_A_TIME, strict=False):
-            answered = [
-                replace(one, aspects=()) if one.unsupported_language else one
-                for one in model.stream(given, is_urgent=False)
-            ]
-            records = [review.to_record() for review in answered]
-            weighed = list(weigh(answered, by_sentence))
-            answers: Iterable[Answer] = [answer for answer, _ in weighed]
-            if attending:
-                answers = attending.classify(model.featuriser(answered, lambda _: True, by_sentence), True)
-            evidence = {answer.source: record for answer, record in weighed}
-            for answer in answers:
-                number, at = answer.source
-                gold = (aspects := given[number].aspects) and aspects[at].polarity
-                records[number]["aspects"][at] |= (
-                    evidence[number, at] | ({"gold": gold} if gold else {}) | _explain_aspect(answer, model)
-                )
-            yield from records
+            yield from _explain_batch(given, model, weigh, attending, by_sentence)
+
+
+def _explain_batch(
+    given: Sequence[Review], model: "Model", weigh: "Weigher", attending: "Runtime | None", by_sentence: bool
+) -> list[Record]:
+    answered = [
+        replace(one, aspects=()) if one.unsupported_language else one
+        for one in model.stream(given, is_urgent=False)
+    ]
+    records, answers = [review.to_record() for review in answered], []
+    for answer, weighed in weigh(answered, by_sentence):
+        number, at = answer.source
+        gold = (aspects := given[number].aspects) and aspects[at].polarity
+        records[number]["aspects"][at] |= weighed | ({"gold": gold} if gold else {})
+        answers.append(answer)
+    if attending:
+        answers = [*attending.classify(model.featuriser(answered, lambda _: True, by_sentence), True)]
+    for answer in answers:
+        number, at = answer.source
+        records[number]["aspects"][at] |= _explain_aspect(answer, model)
+    return records
 
 
 def _with_attention(model: "Model", artifact: store.Artifact) -> "Runtime":

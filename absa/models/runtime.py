@@ -131,7 +131,8 @@ class Runtime(ABC):
             ):
                 opinions, others = self.calibration.choose(own, spans)
                 asked = replace(passage, targets=passage.targets + [Target(*words) for words in others])
-                topics = topic_of(own, [one[:2] for one in opinions]) if topic_of and opinions else []
+                places = [(one.phrase, one.aspect) for one in opinions]
+                topics = topic_of(own, places) if topic_of and places else []
                 findings.append(Findings(asked, [], opinions, topics))
             answers = iter(
                 self._answers(collate, [one.passage for one in findings], sentences, tagged.states)
