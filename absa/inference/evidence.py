@@ -64,16 +64,16 @@ class Weigher:
         self._model = model
         self._nearest = cache(self._find_nearest)
 
-    def __call__(self, reviews: Sequence[Review], by_sentence: bool) -> Iterator[tuple[Answer, Record]]:
+    def __call__(
+        self, reviews: Sequence[Review], features: Features, by_sentence: bool
+    ) -> Iterator[tuple[Answer, Record]]:
         """Each answered aspect, with its `evidence` and what the `graph` has to do with it."""
-        model = self._model
         nearby = [list(_nearby(review.text, review.aspects or ())) for review in reviews]
         shortened = dict(self._shortened(reviews, nearby, by_sentence))
-        features = model.featuriser(reviews, lambda _: True, by_sentence)
         table = features.knowledge
         blind = None if table is None else self._classified(replace(features, knowledge=0 * table))
 
-        for answer in model.network.classify(features):
+        for answer in self._model.network.classify(features):
             number, at = answer.source
             review, shares = reviews[number], self._shares(answer)
             label = LABELS.index((review.aspects or ())[at].polarity or "")
@@ -128,7 +128,8 @@ class Weigher:
         names, units = self._words
         cosines = units @ units[row]
         cosines[row] = 0
-        best = np.flatnonzero(cosines >= np.sort(cosines)[-_NEAREST:][0]).tolist()
+        place = max(0, len(cosines) - _NEAREST)
+        best = np.flatnonzero(cosines >= np.partition(cosines, place)[place]).tolist()
         return [names[at] for at in sorted(best, key=lambda at: -cosines[at])[:_NEAREST] if cosines[at] > 0]
 
 

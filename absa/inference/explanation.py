@@ -99,13 +99,14 @@ def _explain_batch(
         for one in model.stream(given, is_urgent=False)
     ]
     records, answers = [review.to_record() for review in answered], []
-    for answer, weighed in weigh(answered, by_sentence):
+    features = model.featuriser(answered, lambda _: True, by_sentence)
+    for answer, weighed in weigh(answered, features, by_sentence):
         number, at = answer.source
         gold = (aspects := given[number].aspects) and aspects[at].polarity
         records[number]["aspects"][at] |= weighed | ({"gold": gold} if gold else {})
         answers.append(answer)
     if attending:
-        answers = [*attending.classify(model.featuriser(answered, lambda _: True, by_sentence), True)]
+        answers = [*attending.classify(features, True)]
     for answer in answers:
         number, at = answer.source
         records[number]["aspects"][at] |= _explain_aspect(answer, model)
