@@ -15,6 +15,7 @@ from absa.features.tokens import Subwords, Tokeniser, WholeWords
 from absa.features.word_vectors import WordVectors
 from absa.records import Aspect, Review
 from absa.text import pipelines
+from absa.text.shorthand import spelled_out
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,9 @@ class Featuriser:
                 target = replace(target, name=name, knowledge_row=vectors.row(name))
             return target
 
+        read = Excerpt(*spelled_out(excerpt.text, excerpt.spans)) if self.config.opinions else excerpt
         passage = Passage(
-            excerpt.words, tokeniser(excerpt.text, excerpt.spans), excerpt.targets, marks=excerpt.marks
+            excerpt.words, tokeniser(read.text, read.spans), excerpt.targets, marks=excerpt.marks
         )
         if self.config.needs.aspect_pass or self.config.knowledge == "aspect vectors":
             passage.targets = [*map(complete, excerpt.targets)]
@@ -115,7 +117,7 @@ class Featuriser:
         if parse:
             passage.arcs = parse.arcs
         if self.config.knowledge == "vectors":
-            passage.knowledge_rows = [vectors.row(word) for word in excerpt.words]
+            passage.knowledge_rows = [vectors.row(word) for word in read.words]
         if self.knowledge and self.config.knowledge == "neighbours":
             passage.subgraph = subgraph(excerpt, self.knowledge, tokeniser)
         return passage

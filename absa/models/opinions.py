@@ -9,7 +9,7 @@ import numpy as np
 
 from absa.features.linking import is_word
 from absa.features.passages import Matrix, Passage, Range
-from absa.models.tagging import overlap, softmax
+from absa.models.tagging import Span, overlap, softmax
 
 _LONGEST_ASPECT = 8  # words
 _FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
@@ -71,26 +71,34 @@ class Sentence:
         """The probability of an opinion of each polarity."""
         return _sigmoid(self.logits.sentence)
 
-    def opinions(self, least_phrase: float, least_verdicts: Sequence[float]) -> list[Guess]:
+    def opinions(
+        self, least_phrase: float, least_verdicts: Sequence[float], aspects: Sequence[Span]
+    ) -> list[Guess]:
         """Whether there is a complaint is decided for the sentence, and only then where it is."""
         is_present = self.verdicts >= least_verdicts
         unplaced = set(np.flatnonzero(is_present).tolist())
         if not unplaced:
             return []
         words, chances = self.passage.words, _sigmoid(self.logits.phrases)
-        spans, is_taken, guesses = np.argwhere(chances >= _FAINTEST), [False] * len(words), []
+        # What a phrase's probability must pass to have each word: "Delivery" alone is an aspect, not praise.
+        claims = [0.0] * len(words)
+        for chance, first, last in aspects:
+            claims[first : last + 1] = [chance] * (last + 1 - first)
+        spans, guesses = np.argwhere(chances >= _FAINTEST), []
         for first, last in spans[np.argsort(-chances[*spans.T], kind="stable")].tolist():
             # A complaint that is told as a story has no sharp edges, so no one span of it is likely.
             is_likely, rows = chances[first, last] >= least_phrase, slice(first, last + 1)
             if not (is_likely or unplaced):
                 break
-            if any(is_taken[rows]) or not any(is_word(word) or not word.isascii() for word in words[rows]):
+            if chances[first, last] <= max(claims[rows]):
+                continue
+            if not any(is_word(word) or not word.isascii() for word in words[rows]):
                 continue
             shares = self.polarity_shares(phrase := (first, last)) * self.verdicts
             label = int(shares.argmax())
             if label in unplaced or (is_likely and is_present[label]):
                 unplaced.discard(label)
-                is_taken[rows] = [True] * (last + 1 - first)
+                claims[rows] = [1.0] * (last + 1 - first)
                 guesses += [Guess(phrase, own, label, float(shares[label])) for own in self._aspects(phrase)]
         return sorted(guesses, key=lambda guess: guess.phrase)
 

@@ -32,9 +32,10 @@ class Calibration:
 
     def choose(self, sentence: Sentence | None, spans: list[Span]) -> tuple[list[Guess], list[Range]]:
         """The opinions, and the aspects that none is about. Aspects that overlap are one: the tagger's."""
-        aspects = [span[1:] for span in spans if span.probability >= self.threshold]
-        opinions = {}
-        for guess in sentence.opinions(self.phrase_threshold, self.verdict_thresholds) if sentence else ():
+        spans = [span for span in spans if span.probability >= self.threshold]
+        guesses = sentence.opinions(self.phrase_threshold, self.verdict_thresholds, spans) if sentence else ()
+        aspects, opinions = [span[1:] for span in spans], {}
+        for guess in guesses:
             if own := guess.aspect:
                 aspects.append(own)
                 own = next(other for other in aspects if overlap(other, own))

@@ -3,14 +3,14 @@ import pytest
 
 from absa.features.passages import Mark, Passage, Tokens
 from absa.models.opinions import OpinionLogits, Sentence
-from absa.models.tagging import NO_LABEL
+from absa.models.tagging import NO_LABEL, Span
 from absa.records import LABELS
 from absa.training.opinion_loss import opinion_labels
 
 WORDS = ["lovely", "but", "it", "fell", "apart", "!"]
 
 
-def found(chances, verdicts):
+def found(chances, verdicts, aspects=()):
     """The phrases of a sentence whose first word praises, and whose others complain."""
     size = len(WORDS)
     phrases, polarities = np.full((size, size), -20.0), np.zeros((size, len(LABELS)))
@@ -19,7 +19,7 @@ def found(chances, verdicts):
     polarities[0, LABELS.index("positive")] = polarities[1:, LABELS.index("negative")] = 9
     sentence = np.array([9.0 if label in verdicts else -9.0 for label in LABELS])
     logits = OpinionLogits(phrases, polarities, None, np.zeros((size, size, 2)), np.ones((size, 1)), sentence)
-    guesses = Sentence(Passage(WORDS, Tokens([], [])), logits, None).opinions(0.3, [0.5] * 3)
+    guesses = Sentence(Passage(WORDS, Tokens([], [])), logits, None).opinions(0.3, [0.5] * 3, aspects)
     return [" ".join(WORDS[first : last + 1]) for (first, last), *_ in guesses]
 
 
@@ -35,6 +35,11 @@ def found(chances, verdicts):
 )  # fmt: skip
 def test_the_likeliest_spans_are_kept_and_each_verdict_gets_one(chances, verdicts, phrases):
     assert found(chances, verdicts) == phrases
+
+
+@pytest.mark.parametrize(("chance", "phrase"), [(0.5, "it fell apart"), (0.7, "fell apart")])
+def test_a_word_goes_to_the_likelier_of_a_phrase_and_an_aspect(chance, phrase):
+    assert found({(2, 4): 0.6, (3, 4): 0.4}, ["negative"], [Span(chance, 2, 2)]) == [phrase]
 
 
 @pytest.mark.parametrize(("complete", "elsewhere"), [([0], 0), ([], NO_LABEL)])

@@ -204,6 +204,19 @@ def test_the_starter_behaves(shipped):
     assert sum(map(len, failed.values())) <= 22, failed
 
 
+def test_the_starter_reads_shorthand(shipped):
+    wanted = {
+        "Delivery 😡😡": [("😡😡", "negative")],
+        "Food 9/10, service 1/10": [("9/10", "positive"), ("1/10", "negative")],
+        "No comment": [],
+        "Delivery": [],
+    }
+    for record in shipped.predict(list(wanted)):
+        assert [(one["phrase"], one["polarity"]) for one in record["opinions"]] == wanted[record["text"]]
+    (named,) = shipped.predict([{"text": "Food 2/10", "aspects": ["Food"]}])
+    assert named["aspects"][0]["polarity"] == "negative"
+
+
 def test_a_short_list_of_topics_leaves_other_subjects_out(shipped):
     topics = {"zips and seams": ["zip broke", "seams split"], "shipping": ["arrived late"]}
     texts = [
