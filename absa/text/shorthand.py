@@ -34,7 +34,8 @@ _NON_ANSWER = re.compile(
     r"""\W*+ (?: (?:cons?|pros?|dislikes?|likes?|negatives?|positives?|complaints?) \ ?[:-]\ * )?
         (?: none | nothing | nil | n/?a | not\ applicable
           | (?:i\ have\ )? no\ (?:further\ |other\ )? (?:comments?|suggestions?|opinions?|changes)
-          | (?:i\ )? can(?:no|['\u2019]?)t\ think\ of\ any(?:thing)? )
+          | (?:i\ )? can(?:no|['\u2019]?)t\ think\ of\ any(?:thing)?
+          | this\ guest\ didn['\u2019]t\ leave\ a\ comment )
         (?: \ (?: really | else | more | yet | so\ far | at\ all | in\ particular | at\ the\ moment
                 | at\ this\ time | comes\ to\ mind | to\ (?:add|say|report|note|improve|change) ) )*+
         (?= \W*\Z | ,\ (?:it|i|everything|all|thanks?)\b )

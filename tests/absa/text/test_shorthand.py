@@ -15,6 +15,7 @@ from absa.text.words import find_words, spell
         ("Camera👍🏽 battery 👎", "Camera very great, battery bad"),
         ("⭐⭐⭐⭐", "very very very great"),
         ("Cons: none so far", ". . . . ."),
+        ("This guest didn't leave a comment", ". . . . . . ."),
         ("Nothing, it was great", ". , it was great"),
     ],
 )
