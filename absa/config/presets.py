@@ -62,7 +62,7 @@ def for_size(settings: Settings, passages: int, aspects: int) -> Settings:
 
 def adapting_values(parent: Settings) -> Values:
     """For `--from`: few labels, so small batches, and rates that do not undo what is known."""
-    inherited = ("weight_decay", "tune_embeddings", "frozen_layers", "group_by_length")
+    inherited = ("weight_decay", "tune_embeddings", "frozen_layers", "group_by_length", "exact_phrases")
     return _WHATEVER_THE_SIZE | {
         **{name: getattr(parent.training, name) for name in inherited},
         "batch_size": 16,

@@ -143,6 +143,9 @@ class TrainingConfig:
     head_learning_rate: float = setting("The new layers' rate.", 1e-3, shown=_PRESET, least=1e-12)
     weight_decay: float = setting("AdamW's.", 0.01, shown=_PRESET, least=0)
     neutral_weight: float = setting("The weight of a neutral aspect in the loss.", 1.0, least=0.01, most=100)
+    exact_phrases: bool = setting(
+        "Keep only opinions whose phrase is sure. It finds fewer complaints.", False
+    )
     fraction: float = setting("Use only this share of DATA's sentences.", 1.0, least=0.0001, most=1)
     balance: float | None = setting(
         "How far to discount the labels' shares.", None, shown="1 on few labels", **_SHARE

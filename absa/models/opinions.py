@@ -72,13 +72,16 @@ class Sentence:
         return _sigmoid(self.logits.sentence)
 
     def opinions(
-        self, least_phrase: float, least_verdicts: Sequence[float], aspects: Sequence[Span]
+        self, least_phrase: float, least_verdicts: Sequence[float], aspects: Sequence[Span], is_exact: bool
     ) -> list[Guess]:
-        """Whether there is a complaint is decided for the sentence, and only then where it is."""
+        """Whether there is a complaint is decided for the sentence, and only then where it is.
+
+        If it `is_exact`, an opinion is left out unless its phrase and its polarity are likely together.
+        """
         is_present = self.verdicts >= least_verdicts
-        unplaced = set(np.flatnonzero(is_present).tolist())
-        if not unplaced:
+        if not is_present.any():
             return []
+        unplaced = set() if is_exact else set(np.flatnonzero(is_present).tolist())
         words, chances = self.passage.words, _sigmoid(self.logits.phrases)
         # What a phrase's probability must pass to have each word: "Delivery" alone is an aspect, not praise.
         claims = [0.0] * len(words)
@@ -96,6 +99,8 @@ class Sentence:
                 continue
             shares = self.polarity_shares(phrase := (first, last)) * self.verdicts
             label = int(shares.argmax())
+            if is_exact and chances[first, last] * shares[label] < least_phrase:
+                continue
             if label in unplaced or (is_likely and is_present[label]):
                 unplaced.discard(label)
                 claims[rows] = [1.0] * (last + 1 - first)

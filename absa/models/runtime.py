@@ -24,16 +24,14 @@ class Calibration:
     temperature: float = 1.0  # divides the polarity's logits
     threshold: float = 0.35  # the least probability of a span that is called an aspect
     phrase_threshold: float = 0.3  # and of one that is called an opinion's phrase
-    verdict_thresholds: Sequence[float] = (
-        0.4,
-        0.5,
-        0.4,
-    )  # and that a sentence has an opinion of each polarity
+    verdict_thresholds: Sequence[float] = (0.4, 0.5, 0.4)  # and that a sentence has each polarity
+    exact_phrases: bool = False
 
     def choose(self, sentence: Sentence | None, spans: list[Span]) -> tuple[list[Guess], list[Range]]:
         """The opinions, and the aspects that none is about. Aspects that overlap are one: the tagger's."""
         spans = [span for span in spans if span.probability >= self.threshold]
-        guesses = sentence.opinions(self.phrase_threshold, self.verdict_thresholds, spans) if sentence else ()
+        least = self.phrase_threshold, self.verdict_thresholds
+        guesses = sentence.opinions(*least, spans, self.exact_phrases) if sentence else ()
         aspects, opinions = [span[1:] for span in spans], {}
         for guess in guesses:
             if own := guess.aspect:

@@ -5,6 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -66,6 +67,7 @@ def train(
     Aspects and words that have no label are held to the `parent`'s answers.
     """
     network.to(settings.training.device)
+    network.calibration = replace(network.calibration, exact_phrases=settings.training.exact_phrases)
     with torch.cuda.device(settings.training.device if settings.training.device != "cpu" else -1):
         return _train(network, examples, valid, settings, parent, after_epoch)
 

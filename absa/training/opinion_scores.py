@@ -99,6 +99,6 @@ class OpinionScores:
             lambda least: self._triplet_f1(replace(own, phrase_threshold=least)),
             len(self._gold_triplets()),
             start.phrase_threshold,
-            _SLACK,
+            0 if start.exact_phrases else _SLACK,
         )
         return replace(own, phrase_threshold=phrase)

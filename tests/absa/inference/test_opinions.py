@@ -165,8 +165,10 @@ def test_a_new_topic_is_learnt_and_the_rest_is_kept(opinionated, finder, write):
         write("mine.csv", f"text,phrase,polarity,topic\n{TEXT},flimsy,negative,weight\n"),
         from_=opinionated,
         rehearsal=20,
+        exact_phrases=True,
     )
     model, others = absa.load(path), ["the lid is awful.", "the screen is lovely.", "wow."]
+    assert model.network.calibration.exact_phrases and not finder.network.calibration.exact_phrases
     assert [one[2] for one in said(model.predict(TEXT)[0])] == ["overall", "weight"]
     assert [*map(said, model.predict(others))] == [*map(said, finder.predict(others))]
 

@@ -10,7 +10,7 @@ from absa.training.opinion_loss import opinion_labels
 WORDS = ["lovely", "but", "it", "fell", "apart", "!"]
 
 
-def found(chances, verdicts, aspects=()):
+def found(chances, verdicts, aspects=(), is_exact=False):
     """The phrases of a sentence whose first word praises, and whose others complain."""
     size = len(WORDS)
     phrases, polarities = np.full((size, size), -20.0), np.zeros((size, len(LABELS)))
@@ -19,7 +19,9 @@ def found(chances, verdicts, aspects=()):
     polarities[0, LABELS.index("positive")] = polarities[1:, LABELS.index("negative")] = 9
     sentence = np.array([9.0 if label in verdicts else -9.0 for label in LABELS])
     logits = OpinionLogits(phrases, polarities, None, np.zeros((size, size, 2)), np.ones((size, 1)), sentence)
-    guesses = Sentence(Passage(WORDS, Tokens([], [])), logits, None).opinions(0.3, [0.5] * 3, aspects)
+    guesses = Sentence(Passage(WORDS, Tokens([], [])), logits, None).opinions(
+        0.3, [0.5] * 3, aspects, is_exact
+    )
     return [" ".join(WORDS[first : last + 1]) for (first, last), *_ in guesses]
 
 
@@ -35,6 +37,10 @@ def found(chances, verdicts, aspects=()):
 )  # fmt: skip
 def test_the_likeliest_spans_are_kept_and_each_verdict_gets_one(chances, verdicts, phrases):
     assert found(chances, verdicts) == phrases
+
+
+def test_exact_phrases_leave_a_verdict_without_one():
+    assert found({(0, 0): 0.9, (2, 4): 0.05}, ["positive", "negative"], is_exact=True) == ["lovely"]
 
 
 @pytest.mark.parametrize(("chance", "phrase"), [(0.5, "it fell apart"), (0.7, "fell apart")])
