@@ -31,7 +31,7 @@ _BEFORE_DATE_OR_SIZE = re.compile(
 )
 
 _NON_ANSWER = re.compile(
-    r"""\W*+ (?: (?:cons?|pros?|dislikes?|likes?|negatives?|positives?|complaints?) \ ?[:-]\ * )?
+    r"""\W*+ (?: (?:cons?|dislikes?|negatives?|complaints?) \ ?[:-]\ * )?
         (?: none | nothing | nil | n/?a | not\ applicable
           | (?:i\ have\ )? no\ (?:further\ |other\ )? (?:comments?|suggestions?|opinions?|changes)
           | (?:i\ )? can(?:no|['\u2019]?)t\ think\ of\ any(?:thing)?

@@ -37,6 +37,7 @@ def test_shorthand_becomes_words(text, spelled):
         "Won't return 👎",
         "So funny 😭",
         "Nothing works",
+        "Pros: none",
         "None of them fit",
         "No changes were ever made",
     ],
