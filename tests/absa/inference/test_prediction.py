@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, strategies as st
 
@@ -63,7 +65,7 @@ def test_any_span_of_any_text_is_classified(model, text, data):
     text += "!"
     start = data.draw(st.integers(0, len(text) - 1))
     end = data.draw(st.integers(start + 1, len(text)).filter(lambda end: text[start:end].strip()))
-    (record,) = model.predict(
+    (record,) = replace(model, languages=()).predict(  # for the text may pass for any language
         [{"text": text, "aspects": [{"term": text[start:end], "start": start, "end": end}]}]
     )
     assert record["text"] == text
