@@ -16,7 +16,13 @@ SEPARATORS = "\t,;|"
 ONE_COLUMN = "\uffff"  # a separator that is no character at all
 HEADER_ROWS = 50  # the rows that may stand above a header, and the header
 _SAMPLE_ROWS, _MOSTLY = 200, 0.7
-_STRAY_QUOTE = re.compile(r'(?m)(^|\t)"[^"\t]*"[^"\t\r\n]')  # no CSV writer leaves one: `"Fresh" fish`
+_OPENING_QUOTE = re.compile(
+    r"""(?<![^\t\n]) "
+        (?: (?:[^"]++|"")*+ (?:"(?=[\t\r\n]) | "?\Z)  # a quoted field, passed over with the lines inside it
+          | (?P<stray> [^"\t]*" [^"\t\r\n] ) )  # no CSV writer leaves one: `"Fresh" fish`
+    """,
+    re.VERBOSE,
+)
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=@]|\s*[+-](?![\d.]+\Z))")
 
 Rows = Sequence[Sequence[Any]]
@@ -84,7 +90,8 @@ def find_layout(
     """By the separator that gives a known header, else rows of one width. None if none parts the rows."""
     layouts = []
     for separator in separators:
-        layout = Layout(separator, is_quoted=separator != "\t" or not _STRAY_QUOTE.search(text[:HEAD]))
+        strays = (found["stray"] for found in _OPENING_QUOTE.finditer(text[:HEAD]))
+        layout = Layout(separator, is_quoted=separator != "\t" or not any(strays))
         reader = layout.reader(io.StringIO(text[:HEAD], newline=""))
         sample = [(row, reader.line_num) for row in islice(reader, _SAMPLE_ROWS)]
         rows, starts = [row for row, _ in sample], [0, *(end for _, end in sample)]

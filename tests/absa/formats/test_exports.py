@@ -6,7 +6,7 @@ import json
 
 import pandas as pd
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import example, given, strategies as st
 
 import absa
 from absa import InputError
@@ -66,6 +66,7 @@ def test_n_lines_of_raw_text_give_n_records_with_the_same_texts(texts, rng):
 
 
 @given(st.lists(LINE | st.text(st.characters(exclude_categories=["Cs"]), min_size=1), min_size=1, max_size=6))
+@example(['It says:\n"Fresh" fish.'])
 def test_n_texts_in_a_table_or_in_json_give_n_records_with_the_same_texts(texts):
     rows = [{"id": str(at), "review": text, "stars": "4"} for at, text in enumerate(texts)]
     assert texts_of(lines_of(rows), "reviews.jsonl", text_column="review") == texts

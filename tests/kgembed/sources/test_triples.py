@@ -72,8 +72,9 @@ NAME = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z", "Cf"]), min_si
 @given(st.sets(st.tuples(NAME, NAME, NAME), max_size=8))
 def test_any_names_survive_a_tab_separated_file(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "any.tsv"
-    path.write_text("".join("\t".join(row) + "\n" for row in [("a", "r", "b"), *rows]), encoding="utf-8")
-    assert triples(path) == rows | {("a", "r", "b")}
+    rows = [("a", "r", "b"), ("b", "r", "a"), *rows]  # a first row of unique names might be a header
+    path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+    assert triples(path) == set(rows)
 
 
 @pytest.mark.parametrize(
