@@ -106,7 +106,8 @@ class Featuriser:
                 target = replace(target, name=name, knowledge_row=vectors.row(name))
             return target
 
-        read = Excerpt(*spelled_out(excerpt.text, excerpt.spans)) if self.config.opinions else excerpt
+        spelled = self.config.opinions and spelled_out(excerpt.text, excerpt.spans)
+        read = Excerpt(*spelled) if spelled else excerpt
         passage = Passage(
             excerpt.words, tokeniser(read.text, read.spans), excerpt.targets, marks=excerpt.marks
         )

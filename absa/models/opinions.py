@@ -81,6 +81,7 @@ class Sentence:
         is_present = self.verdicts >= least_verdicts
         if not is_present.any():
             return []
+        # These get a phrase however unlikely: a complaint that is told as a story has no sharp edges.
         unplaced = set() if is_exact else set(np.flatnonzero(is_present).tolist())
         words, chances = self.passage.words, _sigmoid(self.logits.phrases)
         # What a phrase's probability must pass to have each word: "Delivery" alone is an aspect, not praise.
@@ -89,19 +90,17 @@ class Sentence:
             claims[first : last + 1] = [chance] * (last + 1 - first)
         spans, guesses = np.argwhere(chances >= _FAINTEST), []
         for first, last in spans[np.argsort(-chances[*spans.T], kind="stable")].tolist():
-            # A complaint that is told as a story has no sharp edges, so no one span of it is likely.
-            is_likely, rows = chances[first, last] >= least_phrase, slice(first, last + 1)
-            if not (is_likely or unplaced):
+            chance, rows = chances[first, last], slice(first, last + 1)
+            if chance < least_phrase and not unplaced:  # nor can any later span pass
                 break
-            if chances[first, last] <= max(claims[rows]):
+            if chance <= max(claims[rows]):
                 continue
             if not any(is_word(word) or not word.isascii() for word in words[rows]):
                 continue
             shares = self.polarity_shares(phrase := (first, last)) * self.verdicts
             label = int(shares.argmax())
-            if is_exact and chances[first, last] * shares[label] < least_phrase:
-                continue
-            if label in unplaced or (is_likely and is_present[label]):
+            score = chance * shares[label] if is_exact else chance
+            if label in unplaced or (score >= least_phrase and is_present[label]):
                 unplaced.discard(label)
                 claims[rows] = [1.0] * (last + 1 - first)
                 guesses += [Guess(phrase, own, label, float(shares[label])) for own in self._aspects(phrase)]

@@ -66,15 +66,18 @@ def _shorthand(text: str) -> Iterator[tuple[tuple[int, int], str | None]]:
             yield found.span(), found.lastgroup
 
 
-def spelled_out(text: str, words: Spans) -> tuple[str, Spans]:
-    """A text with as many words, so that an answer's places hold for both: "2/10" becomes "very very bad"."""
+def spelled_out(text: str, words: Spans) -> tuple[str, Spans] | None:
+    """A text with as many words, so that an answer's places hold for both: "2/10" becomes "very very bad".
+
+    None if it has no shorthand.
+    """
     changes: dict[int, str] = {}
     for span, verdict in _shorthand(text):
         ((first, last),) = overlapping(words, np.array([span])).tolist()
         changes |= dict.fromkeys(range(first, last + 1), "very" if verdict else ".")
         changes[last] = verdict or "."
     if not changes:
-        return text, words
+        return None
     spelled, spans, done = "", [], 0
     for at, (start, end) in enumerate(words.tolist()):
         # Without a comma, the verdict in "camera 👍 battery 👎" would be on the word after it too.

@@ -43,7 +43,7 @@ def test_shorthand_becomes_words(text, spelled):
     ],
 )
 def test_what_only_looks_like_shorthand_stays(text):
-    assert spelled_out(text, find_words(text))[0] == text
+    assert spelled_out(text, find_words(text)) is None
 
 
 def test_each_word_keeps_its_place():
@@ -51,7 +51,7 @@ def test_each_word_keeps_its_place():
     parts = ["👍", "❤️", "🤦‍♀️", "2/10", "1 out of 5", "none", "lid", "好", ",", " ", " ", "\n", "."]
     for _ in range(500):
         text = "".join(rng.choices(parts, k=rng.randint(1, 7))) + "!"
-        spelled, spans = spelled_out(text, words := find_words(text))
+        spelled, spans = spelled_out(text, words := find_words(text)) or (text, words)
         changed += spelled != text
         assert (spans[1:, 0] >= spans[:-1, 1]).all()
         for old, new in zip(spell(text, words), spell(spelled, spans), strict=True):
