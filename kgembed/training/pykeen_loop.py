@@ -1,5 +1,6 @@
 """`--trainer pykeen`: PyKEEN's own training loop, for our four models and any other of its."""
 
+import gc
 import logging
 import math
 import time
@@ -100,7 +101,11 @@ def fit(graph: Graph, recipe: Recipe, folder: Path) -> store.Outcome:
             best.update({name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()})
         return epoch < schedule.last_epoch
 
-    run(model, graph, recipe, goes_on)
+    gc.freeze()  # each epoch, PyKEEN collects garbage, and would take 0.3 s to go through what imports left
+    try:
+        run(model, graph, recipe, goes_on)
+    finally:
+        gc.unfreeze()
     model.load_state_dict(best)
     scores = validator(model, graph.splits["valid"], graph.all_triples, recipe)()
     model.cpu()

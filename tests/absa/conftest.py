@@ -97,16 +97,23 @@ def tiny_roberta(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(labelled, tiny_bert, word_kge, tmp_path_factory):
+def shared_folder(tmp_path_factory, worker_id):
+    """One for all of pytest's workers, so that `fit` finds what another has built."""
+    own = tmp_path_factory.getbasetemp()
+    return own if worker_id == "master" else own.parent
+
+
+@pytest.fixture(scope="session")
+def trained(labelled, tiny_bert, word_kge, shared_folder):
     """The path of a default KGAN, with all three views, that has learnt the sentences."""
-    out = tmp_path_factory.mktemp("trained") / "model"
+    out = shared_folder / "trained"
     return absa.fit(
         labelled[0], kge=word_kge, encoder=tiny_bert, epochs=30, batch_size=16, learning_rate=2e-3, out=out
     )
 
 
 @pytest.fixture(scope="session")
-def exported(tiny_bert, word_kge, tmp_path_factory):
+def exported(tiny_bert, word_kge, tmp_path_factory, shared_folder):
     """The path of a model like the starter: no syntax view, and an int8 export. It knows filler too."""
     folder = tmp_path_factory.mktemp("exported")
     records = [*make_records(150, "exported")]
@@ -122,7 +129,8 @@ def exported(tiny_bert, word_kge, tmp_path_factory):
     (folder / "data.json").write_text(json.dumps(records))
     options = {"views": "c+k", "by_sentence": True, "epochs": 30, "batch_size": 16, "learning_rate": 2e-3}
     options |= {"balance": 0}  # as on the starter's amount of data
-    return absa.fit(folder / "data.json", kge=word_kge, encoder=tiny_bert, out=folder / "model", **options)
+    out = shared_folder / "int8"
+    return absa.fit(folder / "data.json", kge=word_kge, encoder=tiny_bert, out=out, **options)
 
 
 def make_opinions(count, seed):
@@ -155,7 +163,7 @@ def opinion_data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def opinionated(opinion_data, tiny_bert, word_kge):
+def opinionated(opinion_data, tiny_bert, word_kge, shared_folder):
     """The path of a model that finds opinions."""
     options = {
         "views": "c+k",
@@ -165,7 +173,7 @@ def opinionated(opinion_data, tiny_bert, word_kge):
         "head_learning_rate": 3e-3,
     }
     return absa.fit(
-        opinion_data[0], kge=word_kge, encoder=tiny_bert, out=opinion_data[0].parent / "model", **options
+        opinion_data[0], kge=word_kge, encoder=tiny_bert, out=shared_folder / "opinionated", **options
     )
 
 
