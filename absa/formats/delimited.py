@@ -23,15 +23,24 @@ def find_layout(
     is_header = columns.header_test(reading)
     separators = "\t" if reading.input_format == "tsv" else tables.SEPARATORS
     several = tables.find_layout(head, is_header, separators)
-    if several and several.is_named and (is_declared or not reading.takes_raw_text):
-        return several
     single = tables.find_layout(head, is_header, tables.ONE_COLUMN, narrowest=1)
     title = textfiles.split_lines(head)[: single.lines_above] if single else []
     if not single or not single.is_named or (title and not is_declared) or (is_plain and not is_declared):
         single = None
+    if several and single and _is_a_review(several, single):
+        return single
+    if several and several.is_named and (is_declared or not reading.takes_raw_text):
+        return several
     if several and _is_table(several, head, is_declared, has_rival=single is not None):
         return several
     return single or (tables.Layout() if is_declared else None)
+
+
+def _is_a_review(several: tables.Layout, single: tables.Layout) -> bool:
+    """Whether the header of `several` is only a line of `single`, as "Content, pace and tone" may be."""
+    if not several.is_named or several.lines_above <= single.lines_above:
+        return False
+    return several.even_rows < 2 or (several.is_spaced and several.evenness < _NEARLY_ALL)
 
 
 def _is_table(layout: tables.Layout, head: str, is_declared: bool, has_rival: bool) -> bool:

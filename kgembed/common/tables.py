@@ -38,6 +38,7 @@ class Layout:
     is_named: bool = False  # the caller knew that row for a header
     is_spaced: bool = False  # a space follows each separator
     evenness: float = 0  # the share of sampled rows, from that one on, that are as wide
+    even_rows: int = 0  # and their number
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))
@@ -101,20 +102,19 @@ def find_layout(
         at, is_named = find_header(rows, lambda row: len(row) >= narrowest and is_header(row))
         if not is_named:
             first = widths.index(usual[0][0])
-            even = [row if len(row) == len(rows[first]) else row[:0] for row in rows[first:]]
-            at = first + find_header(even, lambda _: False)[0]
+            alike = [row if len(row) == len(rows[first]) else row[:0] for row in rows[first:]]
+            at = first + find_header(alike, lambda _: False)[0]
         below = [width == len(rows[at]) for width in widths[at:] if width] or [False]
         is_spaced = len(rows[at]) > 1 and all(cell.startswith(" ") for cell in rows[at][1:])
         cells = tuple(cell.strip().strip('"') if is_spaced else cell.strip() for cell in rows[at])
-        layouts.append(
-            Layout(
-                separator, layout.is_quoted, cells, starts[at], is_named, is_spaced, sum(below) / len(below)
-            )
-        )
+        even = sum(below) / len(below), sum(below)
+        layouts.append(Layout(separator, layout.is_quoted, cells, starts[at], is_named, is_spaced, *even))
 
-    def merit(layout: Layout) -> tuple[bool, int, bool, int]:
+    def merit(layout: Layout) -> tuple[int, int, bool, int]:
+        # A cell such as "videos, text, quizzes" looks like a header too, but of fewer rows.
+        headed = layout.even_rows if layout.is_named and layout.evenness > 0.5 else 0
         named = layout.is_named * len(layout.first_row)
-        return bool(named) and layout.evenness > 0.5, named, layout.evenness >= _MOSTLY, -layout.lines_above
+        return headed, named, layout.evenness >= _MOSTLY, -layout.lines_above
 
     return max(layouts, key=merit, default=None)
 

@@ -77,6 +77,16 @@ def test_n_texts_in_a_table_or_in_json_give_n_records_with_the_same_texts(texts)
         assert texts_of(content.getvalue(), name, text_column="review") == texts
 
 
+@pytest.mark.parametrize("at", range(4))
+@pytest.mark.parametrize("odd", ["Content, pace and tone were good.", "Loved the videos, text, and quizzes."])
+def test_a_review_that_lists_a_columns_name_is_no_header(odd, at):
+    texts = ["The pace was slow.", "Fine, but long.", "A kind teacher."]
+    texts.insert(at, odd)
+    assert texts_of("\n".join(["Feedback", *texts]), "r.csv") == texts
+    assert texts_of("\n".join(["stars;review", *(f"4;{text}" for text in texts)]), "r.csv") == texts
+    assert texts_of("\n".join(["Reviews", "id|text", *(f"1|{text}" for text in texts)]), "r.csv") == texts
+
+
 @pytest.mark.parametrize("odd", ["##teatime a fine pot", "{sigh} the pot leaks", "pot[+2]##it pours well"])
 def test_one_odd_line_does_not_choose_the_reader(odd):
     texts = [odd, "The spout drips.", "Lovely glaze."]
