@@ -1,5 +1,6 @@
 """From the opinion head's logits to a sentence's opinions. Nothing here imports torch."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,11 @@ def _mean(logits: Matrix, words: Range) -> Matrix:
 
 def _sigmoid(logits: Matrix) -> Matrix:
     return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+
+
+def _can_judge(word: str) -> bool:
+    """An emoji can, and a punctuation mark cannot."""
+    return is_word(word) or "So" in map(unicodedata.category, word)
 
 
 @dataclass
@@ -95,7 +101,7 @@ class Sentence:
                 break
             if chance <= max(claims[rows]):
                 continue
-            if not any(is_word(word) or not word.isascii() for word in words[rows]):
+            if not any(map(_can_judge, words[rows])):
                 continue
             shares = self.polarity_shares(phrase := (first, last)) * self.verdicts
             label = int(shares.argmax())

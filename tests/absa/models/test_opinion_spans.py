@@ -7,7 +7,7 @@ from absa.models.tagging import NO_LABEL, Span
 from absa.records import LABELS
 from absa.training.opinion_loss import opinion_labels
 
-WORDS = ["lovely", "but", "it", "fell", "apart", "!"]
+WORDS = ["lovely", "but", "it", "fell", "apart", "…"]
 
 
 def found(chances, verdicts, aspects=(), is_exact=False):
