@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 # They are part of each artifact's and cell's name. Raise a stage's number when its results change.
-STAGES = {"features": 4, "training": 3, "export": 2}
+STAGES = {"features": 4, "training": 3, "export": 3}
 
 
 def user_cache() -> Path:

@@ -27,7 +27,7 @@ LOAD_ERRORS = (
     native.NotImplemented,
     native.RuntimeException,
 )
-_TOKENS_AT_A_TIME = 256  # enough for full speed, and few enough to stay in a core's cache
+_TOKENS_AT_A_TIME = 384  # enough for full speed, and few enough to stay in a core's cache
 
 
 def named_arrays(batch: Batch | TokenBatch) -> dict[str, Any]:

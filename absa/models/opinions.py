@@ -1,9 +1,11 @@
 """From the opinion head's logits to a sentence's opinions. Nothing here imports torch."""
 
+import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from absa.features.passages import Matrix, Passage, Range
 from absa.models.tagging import Span, overlap, softmax
 
 _LONGEST_ASPECT = 8  # words
-_FURTHER_ASPECT = 0.45  # of the likeliest one's probability: "the rooms and the halls were filthy"
+_FURTHER_ASPECT = math.log(0.45)  # of the likeliest one's probability: "the rooms and the halls were filthy"
 _FAINTEST = 0.02  # the least probability of a phrase, in a sentence that surely has one
 
 type Place = tuple[Range | None, Range | None]  # of an opinion's phrase, and of its aspect
@@ -44,7 +46,7 @@ def _mean(logits: Matrix, words: Range) -> Matrix:
 
 
 def _sigmoid(logits: Matrix) -> Matrix:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
+    return (1 + np.tanh(logits / 2)) / 2  # which cannot overflow
 
 
 def _can_judge(word: str) -> bool:
@@ -94,9 +96,13 @@ class Sentence:
         claims = [0.0] * len(words)
         for chance, first, last in aspects:
             claims[first : last + 1] = [chance] * (last + 1 - first)
-        spans, guesses = np.argwhere(chances >= _FAINTEST), []
-        for first, last in spans[np.argsort(-chances[*spans.T], kind="stable")].tolist():
-            chance, rows = chances[first, last], slice(first, last + 1)
+        firsts, lasts = np.nonzero(chances >= _FAINTEST)
+        spans, guesses = (
+            zip(chances[firsts, lasts].tolist(), firsts.tolist(), lasts.tolist(), strict=True),
+            [],
+        )
+        for chance, first, last in sorted(spans, key=itemgetter(0), reverse=True):
+            rows = slice(first, last + 1)
             if chance < least_phrase and not unplaced:  # nor can any later span pass
                 break
             if chance <= max(claims[rows]):
@@ -117,20 +123,17 @@ class Sentence:
 
     def _aspects(self, phrase: Range) -> list[Range | None]:
         firsts, lasts = _mean(self.logits.links, phrase).T
-        if firsts.max() < _mean(self.logits.no_aspect, phrase)[0]:
+        if (best := firsts.max()) < _mean(self.logits.no_aspect, phrase)[0]:
             return [None]
         aspects: list[Range] = []
-        for first in np.argsort(-firsts)[
-            : np.count_nonzero(firsts >= firsts.max() + np.log(_FURTHER_ASPECT))
-        ]:
+        for first in (-firsts).argsort()[: np.count_nonzero(firsts >= best + _FURTHER_ASPECT)].tolist():
             end = min(first + _LONGEST_ASPECT, phrase[0] if first < phrase[0] else len(lasts))
-            last = first + lasts[first:end].argmax()
-            is_further = lasts[last] >= lasts.max() + np.log(_FURTHER_ASPECT)
+            last = first + int(lasts[first:end].argmax())
+            if aspects and lasts[last] < lasts.max() + _FURTHER_ASPECT:
+                continue
             is_apart = not any(overlap((first, last), other) for other in aspects)
-            if (not aspects or (is_further and is_apart)) and any(
-                map(is_word, self.passage.words[first : last + 1])
-            ):
-                aspects.append((int(first), int(last)))
+            if is_apart and any(map(is_word, self.passage.words[first : last + 1])):
+                aspects.append((first, last))
         return [*sorted(aspects)] or [None]
 
     def topic_logits(self, phrase: Range | None, aspect: Range | None) -> Matrix:

@@ -18,17 +18,45 @@ _SMALLEST = 1 << 10  # numbers in a matrix that is worth it; the last layers hav
 _LARGE_TABLE = 1 << 26  # numbers; a multilingual encoder's word pieces are most of its memory
 
 
+def _token_by_token(states: str, is_gelu: bool) -> list[onnx.NodeProto]:
+    """The states in int8, and each token's step. Every pass over all the numbers takes 1% of a prediction."""
+    sizes, most, peak, step, steps, count, zeros, rows, rounded, shape = (
+        f"{states} {name}"
+        for name in ("sizes", "most", "peak", "step", "steps", "count", "zeros", "rows", "rounded", "shape")
+    )
+    return [
+        make_node("Identity" if is_gelu else "Abs", [states], [sizes]),
+        make_node("ReduceMax", [sizes, "last axis"], [most]),
+        make_node("Max", [most, "gelu's dip" if is_gelu else "least peak"], [peak]),
+        make_node("Div", [peak, "largest state"], [step]),  # [S, T, 1]
+        # QuantizeLinear takes a step for each place on one axis, so the tokens become rows.
+        make_node("Reshape", [step, "last axis"], [steps]),  # [S * T]
+        make_node("Shape", [steps], [count]),
+        make_node("Expand", ["zero", count], [zeros]),
+        make_node("Flatten", [states], [rows], axis=-1),
+        make_node("QuantizeLinear", [rows, steps, zeros], [rounded], axis=0),
+        make_node("Shape", [states], [shape]),
+        make_node("Reshape", [rounded, shape], [f"{states} int8"]),
+    ]
+
+
 def quantise(original: bytes) -> bytes:
     model = onnx.load_from_string(original)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     constants: dict[str, NDArray[Any]] = {
         "last axis": np.array([-1]),
         "least peak": np.array(1e-12, np.float32),
-        "step": np.array(1 / _LARGEST_STATE, np.float32),
+        "gelu's dip": np.array(0.171, np.float32),  # no result of it is further below zero
+        "largest state": np.array(_LARGEST_STATE, np.float32),
+        "one": np.array(1, np.float32),
         "zero": np.array(_LARGEST_STATE + 1, np.uint8),
     }
-    nodes, quantised = [], set()
+    nodes, quantised, activated = [], set(), set()
     for node in model.graph.node:
+        if node.op_type == "Gelu":  # by tanh it is faster, and errs by far less than a step of int8
+            nodes.append(make_node("FastGelu", node.input, node.output, domain="com.microsoft"))
+            activated.update(node.output)
+            continue
         table = stored.get(node.input[0]) if node.op_type == "Gather" else None
         if table is not None and len(table.dims) == 2 and np.prod(table.dims) >= _LARGE_TABLE:
             (name, ids), (result,), vectors = node.input, node.output, to_array(table)
@@ -48,19 +76,13 @@ def quantise(original: bytes) -> bytes:
         (states, name), (result,), weights = node.input, node.output, to_array(matrix)
         if states not in quantised:
             quantised.add(states)
-            nodes += [
-                make_node("Abs", [states], [f"{states} size"]),
-                make_node("ReduceMax", [f"{states} size", "last axis"], [f"{states} most"]),
-                make_node("Add", [f"{states} most", "least peak"], [f"{states} peak"]),
-                make_node("Div", [states, f"{states} peak"], [f"{states} share"]),
-                make_node("QuantizeLinear", [f"{states} share", "step", "zero"], [f"{states} int8"]),
-            ]
+            nodes += _token_by_token(states, states in activated)
         steps = np.abs(weights).max(axis=0).clip(min=1e-12) / _LARGEST_WEIGHT  # one for each output
         constants |= {f"{name} int8": (weights / steps).round().astype(np.int8), f"{name} steps": steps}
-        factors = [f"{states} int8", f"{name} int8", "step", f"{name} steps", "zero"]
+        factors = [f"{states} int8", f"{name} int8", "one", f"{name} steps", "zero"]
         nodes += [
             make_node("MatMulIntegerToFloat", factors, [f"{result} unscaled"], domain="com.microsoft"),
-            make_node("Mul", [f"{result} unscaled", f"{states} peak"], [result]),
+            make_node("Mul", [f"{result} unscaled", f"{states} step"], [result]),
         ]
 
     used = {name for node in nodes for name in node.input}
