@@ -48,7 +48,7 @@ class Subwords:
         # The text goes in as written, not word by word, for that is how the encoder was pretrained.
         encoding = self.tokenizer.encode(text, second_text)
         segments = encoding.type_ids if second_text and self._has_segments else None
-        positions = np.flatnonzero([sequence == 0 for sequence in encoding.sequence_ids])
+        positions = np.array([at for at, sequence in enumerate(encoding.sequence_ids) if sequence == 0])
         if not len(positions):  # only characters that the tokenizer drops
             return Tokens(encoding.ids or [0], [(0, 0)] * len(words), segments)
         of_words = positions[overlapping(np.array(encoding.offsets)[positions], words)]

@@ -14,11 +14,11 @@ from absa.formats.frames import is_frame
 from absa.formats.readers import Data, stream_data
 from absa.formats.reading import Reading
 from absa.formats.topic_list import Topics, read_topics
-from absa.formats.writers import choose_writer
+from absa.formats.writers import Writer, choose_writer
 from absa.records import Review
 from absa.training import starter
 from kgembed.common import devices, outputs, store, textfiles
-from kgembed.common.progress import advancing, progress
+from kgembed.common.progress import Advance, progress
 from kgembed.common.store import is_path
 
 log = logging.getLogger(__name__)
@@ -80,11 +80,11 @@ def predict(
             model, topics=examples, device=device, full_precision=full_precision, any_language=any_language
         )
         writer.has_opinions = opened.featuriser.config.opinions
-        reviews = advancing(chain(first, reviews), advance)
+        reviews = chain(first, reviews)
         reviews = (replace(review, aspects=None) for review in reviews) if find else reviews
         if target is None or (target.exists() and not target.is_file()):  # a pipe or a device
             with target.open("wb") if target else nullcontext(sys.stdout.buffer) as output:
-                _write(map(writer, opened.stream(reviews)), output)
+                _write(map(writer, opened.stream(reviews)), output, writer, advance)
         else:
             with outputs.locked(target), target.open("w+b" if force else "a+b") as output:
                 identity = (
@@ -94,21 +94,21 @@ def predict(
                     any_language,
                     examples,
                 )
-                _write(
-                    continued(output, sidecar := Progress(target, identity), reviews, opened, writer), output
-                )
+                sidecar = Progress(target, identity)
+                _write(continued(output, sidecar, reviews, opened, writer), output, writer, advance)
                 sidecar.finish()
     _report_unsupported(writer.unsupported, writer.count)
     reading.conclude(writer.count)
 
 
-def _write(records: Iterable[bytes], output: IO[bytes]) -> None:
+def _write(records: Iterable[bytes], output: IO[bytes], writer: Writer, advance: Advance) -> None:
     """Until the last record is out, the output ends inside one. So a reader can tell a failed run."""
-    held = b""
+    held, done = b"", 0
     for record in records:
         output.write(held + record[:1])
         output.flush()
-        held = record[1:]
+        advance(writer.count - done)  # which counts the answers of an earlier run too
+        held, done = record[1:], writer.count
     output.write(held)
     output.flush()
 

@@ -1,27 +1,32 @@
 """A trained model, asked about records."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Any
 
 from absa.features.featuriser import Featuriser
+from absa.features.passages import Features
 from absa.formats import frames, table, topic_list
 from absa.formats.given import from_records
 from absa.formats.reading import Reading
 from absa.inference.placing import Placer, agreeing, answered
 from absa.inference.topics import BuiltInTopics, OwnTopics, Topics
 from absa.models import model_files, registry
-from absa.models.runtime import Answer, Runtime
+from absa.models.runtime import Runtime
 from absa.records import Record, Review, is_gap
 from absa.text import language
 from absa.training import starter
 from kgembed.common import InputError, devices, store
 
 # Characters that are read ahead: few at first, for a quick first answer, then enough to fill the batches.
-_FIRST_READ, _LARGEST_READ = 1 << 10, 1 << 19
+_FIRST_READ, _PATIENT_READ, _LARGEST_READ = 1 << 10, 1 << 16, 1 << 19
 _RECORD_COST = 64
+
+# Reviews, and the features of their given aspects and of a search, where the model needs them
+type _Read = tuple[Sequence[Review], Features | None, Features | None]
 
 
 @dataclass(frozen=True)
@@ -51,38 +56,57 @@ class Model:
 
     def stream(self, reviews: Iterable[Review], is_urgent: bool = True) -> Iterator[Review]:
         """Answered reviews, in order. Those before a faulty one come out before its error does."""
+        # Features are made on one core, so the others answer the read before meanwhile.
+        with ThreadPoolExecutor(1) as helper:
+            ahead = deque[Future[_Read]]()
+            for read, may_wait in self._reads(reviews, _FIRST_READ if is_urgent else _PATIENT_READ):
+                ahead.append(helper.submit(self._featurised, read))
+                while len(ahead) > may_wait:
+                    yield from self._answer(*ahead.popleft().result())
+
+    def _reads(self, reviews: Iterable[Review], enough: int) -> Iterator[tuple[list[Review], bool]]:
+        """Runs of reviews, and whether their answers may wait until the next run has been read."""
         waiting: list[Review] = []
-        size, enough = 0, _FIRST_READ if is_urgent else _LARGEST_READ
+        size = 0
         try:
             for review in reviews:
                 self.check(review)
                 waiting.append(review)
                 size += len(review.text) + _RECORD_COST
                 if size >= enough:
-                    yield from self._answer(waiting)
+                    yield waiting, enough >= _PATIENT_READ
                     waiting, size, enough = [], 0, min(4 * enough, _LARGEST_READ)
         except InputError:
-            yield from self._answer(waiting)
+            yield waiting, False
             raise
-        yield from self._answer(waiting)
+        yield waiting, False
 
-    def _answer(self, reviews: Sequence[Review]) -> list[Review]:
+    def _featurised(self, reviews: Sequence[Review]) -> _Read:
         reviews = [*map(self.with_language, reviews)]
         readable = [
             Review("", ()) if review.unsupported_language or is_gap(review.text) else review
             for review in reviews
         ]
         has_opinions = self.featuriser.config.opinions
+        is_classified = not has_opinions and any(review.aspects for review in reviews)
+        is_searched = has_opinions or any(review.aspects is None for review in readable)
+        return (
+            reviews,
+            self.featuriser(readable, lambda _: True) if is_classified else None,
+            self.featuriser.for_search(readable) if is_searched else None,
+        )
+
+    def _answer(
+        self, reviews: Sequence[Review], classified: Features | None, searched: Features | None
+    ) -> list[Review]:
+        has_opinions = self.featuriser.config.opinions
         named = {at: [*map(answered, own)] for at, review in enumerate(reviews) if (own := review.aspects)}
-        answers: list[Answer] = []
-        if named and not has_opinions:
-            answers += self.network.classify(self.featuriser(readable, lambda _: True))
+        answers = [*self.network.classify(classified)] if classified else []
         found = defaultdict(list)
-        if has_opinions or any(review.aspects is None for review in readable):
-            for findings in self.network.find(self.featuriser.for_search(readable), self.topic_of):
-                answers += [answer for answer in findings.answers if answer.target.source]
-                for at, offset in findings.passage.origins:
-                    found[at].append((offset, findings))
+        for findings in self.network.find(searched, self.topic_of) if searched else ():
+            answers += [answer for answer in findings.answers if answer.target.source]
+            for at, offset in findings.passage.origins:
+                found[at].append((offset, findings))
         for answer in answers:
             at, number = answer.source
             named[at][number] = answered(named[at][number], answer)

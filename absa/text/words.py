@@ -87,9 +87,9 @@ def spell(text: str, words: Spans) -> list[str]:
 
 def overlapping(units: Spans, spans: Spans) -> Spans:
     """For each span, the first and the last of the ordered `units` that it touches, else the next one."""
-    first = np.searchsorted(units[:, 1], spans[:, 0], side="right").clip(max=len(units) - 1)
-    last = np.searchsorted(units[:, 0], spans[:, 1], side="left") - 1
-    return np.stack([first, np.maximum(first, last)], axis=1)
+    first = np.minimum(units[:, 1].searchsorted(spans[:, 0], side="right"), len(units) - 1)
+    last = units[:, 0].searchsorted(spans[:, 1], side="left") - 1
+    return np.array([first, np.maximum(first, last)]).T
 
 
 def cut_passages(

@@ -4,7 +4,7 @@ import io
 import logging
 import math
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from time import monotonic
@@ -46,15 +46,11 @@ def progress(step: str, total: int | None, unit: str) -> Iterator[Advance]:
         yield advance
 
 
-def advancing[Item](items: Iterable[Item], advance: Advance) -> Iterator[Item]:
-    for item in items:
-        yield item
-        advance(1)
-
-
 def counted[Item](step: str, items: Collection[Item], unit: str) -> Iterator[Item]:
     with progress(step, len(items), unit) as advance:
-        yield from advancing(items, advance)
+        for item in items:
+            yield item
+            advance(1)
 
 
 def _describe(done: int, total: int | None, unit: str, seconds: float) -> str:

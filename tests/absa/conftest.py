@@ -276,11 +276,11 @@ def interrupt_after(monkeypatch):
     def patch(count):
         answer, asked = absa.Model._answer, []
 
-        def answer_some(self, reviews):
+        def answer_some(self, reviews, *features):
             asked.extend(reviews)
             if len(asked) > count:
                 raise KeyboardInterrupt
-            return answer(self, reviews)
+            return answer(self, reviews, *features)
 
         monkeypatch.setattr(absa.Model, "_answer", answer_some)
         return asked

@@ -197,7 +197,9 @@ def test_finished_rows_are_not_answered_again(exported, write, tmp_path, monkeyp
     out.write_bytes(out.read_bytes()[:-300])
     answered, answer = [], absa.Model._answer
     monkeypatch.setattr(
-        absa.Model, "_answer", lambda self, reviews: answered.extend(reviews) or answer(self, reviews)
+        absa.Model,
+        "_answer",
+        lambda self, reviews, *more: answered.extend(reviews) or answer(self, reviews, *more),
     )
     absa.predict(exported, data, out=out)
     assert len(answered) < 40 and len(out.read_text().splitlines()) == 500

@@ -60,6 +60,16 @@ def test_without_a_tagger_a_bare_text_is_refused_after_those_before_it(assemble)
         next(answers)
 
 
+@pytest.mark.parametrize("count", [100, 110, 400])  # a read that is held back ends between the first two
+def test_a_read_that_waits_for_the_next_comes_out_before_a_fault_in_that(assemble, count):
+    good = {"text": "a lid" + " " * 760, "aspects": ["lid"]}
+    records = (from_record(good | {"id": at} if at < count else {"text": "a fan"}, "f") for at in range(999))
+    answered = []
+    with pytest.raises(InputError, match="no aspects are given"):
+        answered.extend(review.extra["id"] for review in assemble(tagger=False).stream(records))
+    assert answered == [*range(count)]
+
+
 @given(st.text(st.characters(exclude_categories=[]), min_size=1, max_size=300), st.data())
 def test_any_span_of_any_text_is_classified(model, text, data):
     text += "!"
