@@ -97,10 +97,8 @@ class Sentence:
         for chance, first, last in aspects:
             claims[first : last + 1] = [chance] * (last + 1 - first)
         firsts, lasts = np.nonzero(chances >= _FAINTEST)
-        spans, guesses = (
-            zip(chances[firsts, lasts].tolist(), firsts.tolist(), lasts.tolist(), strict=True),
-            [],
-        )
+        spans = zip(chances[firsts, lasts].tolist(), firsts.tolist(), lasts.tolist(), strict=True)
+        guesses = []
         for chance, first, last in sorted(spans, key=itemgetter(0), reverse=True):
             rows = slice(first, last + 1)
             if chance < least_phrase and not unplaced:  # nor can any later span pass
